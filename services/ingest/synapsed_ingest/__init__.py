@@ -1,0 +1,1 @@
+"""The ingest worker: keeps one index per workspace equal to the disk."""

@@ -1,0 +1,1 @@
+"""Synapsed: a local code-and-memory server for AI coding agents."""
