@@ -1,0 +1,186 @@
+"""The store's projects and workspaces, kept current as other processes change them."""
+
+import asyncio
+import difflib
+import hashlib
+import os
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from synapsed_query.code.index import Index
+from synapsed_query.projects import (
+    Identity,
+    Project,
+    ProjectStore,
+    create_without_code,
+    identify,
+    register,
+)
+from synapsed_shared.errors import InvalidRequest, NotFound
+from synapsed_shared.store import Store
+from synapsed_shared.workspaces import WorkspaceRecord, read_records
+
+# File times are coarse: a folder changed this recently may change again under the same time.
+_SETTLED_NANOSECONDS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Workspace:
+    record: WorkspaceRecord
+    project: Project
+    index: Index
+
+    @cached_property
+    def root(self) -> Path:
+        return Path(self.record.root)
+
+    @cached_property
+    def id_prefix(self) -> str:
+        """The first half of the id of each of its entities."""
+        return hashlib.sha256(self.project.key.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class View:
+    """Projects and workspaces as one caller sees them."""
+
+    projects: dict[str, Project]
+    # The first registered first.
+    workspaces: list[Workspace]
+    # The workspace that holds the caller's folder.
+    own: Workspace | None
+
+    def project(self, name: str) -> Project:
+        if name not in self.projects:
+            known = difflib.get_close_matches(name, self.projects, n=10, cutoff=0)
+            raise NotFound(
+                f"There is no project {name!r}. "
+                + (f"The projects are: {', '.join(known)}." if known else HOW_TO_ADD)
+            )
+        return self.projects[name]
+
+    def workspace_of(self, project: Project) -> Workspace | None:
+        """The checkout that this caller reads: their own, else the first registered."""
+        if self.own and self.own.project == project:
+            return self.own
+        candidates = [workspace for workspace in self.workspaces if workspace.project == project]
+        return next((w for w in candidates if w.root.is_dir()), next(iter(candidates), None))
+
+    def default_projects(self) -> list[Project]:
+        """What a read with no scopes covers."""
+        return [self.own.project] if self.own else list(self.projects.values())
+
+    def default_workspaces(self) -> list[Workspace]:
+        return list(filter(None, map(self.workspace_of, self.default_projects())))
+
+    def only_project(self) -> Project:
+        """Where a write with no scope goes."""
+        projects = self.default_projects()
+        if len(projects) != 1:
+            choices = ", ".join(f"proj:{project.name}" for project in projects[:20])
+            raise InvalidRequest(
+                f"It is not clear which project is meant. Give a scope: {choices or 'proj:NAME'}."
+            )
+        return projects[0]
+
+
+HOW_TO_ADD = "Add one with synapse_index_workspace, or `synapsed index PATH`."
+
+
+def containing(workspaces: list[Workspace], path: Path) -> Workspace | None:
+    """The innermost workspace that holds a resolved path."""
+    text = f"{path}{os.sep}"
+    holders = [w for w in workspaces if text.startswith(w.record.root + os.sep)]
+    return max(holders, key=lambda workspace: len(workspace.record.root), default=None)
+
+
+class Catalog:
+    def __init__(self, store: Store, registry: ProjectStore) -> None:
+        self.registry = registry
+        self._store = store
+        self._lock = asyncio.Lock()
+        self._signature: object = None
+        self._projects: dict[str, Project] = {}
+        self._workspaces: list[Workspace] = []
+        self._identities: dict[str, tuple[object, Identity]] = {}
+        self._indexes: dict[str, Index] = {}
+
+    async def view(self, folder: Path | None) -> View:
+        """``folder`` is the caller's, resolved."""
+        signature = await self._current_signature()
+        if signature != self._signature:
+            async with self._lock:
+                await self._reload()
+                self._signature = signature
+        return View(
+            self._projects, self._workspaces, folder and containing(self._workspaces, folder)
+        )
+
+    async def project_named(self, name: str) -> Project:
+        """The project to write to, made now, with no code, if the name is new."""
+        if project := (await self.view(None)).projects.get(name):
+            return project
+        async with self.registry.edit() as edits:
+            existing = {project.name: project for project in await edits.projects()}
+            return existing.get(name) or await create_without_code(edits, name)
+
+    async def close(self) -> None:
+        while self._indexes:
+            await self._indexes.popitem()[1].close()
+
+    async def _current_signature(self) -> object:
+        changed = _modified(self._store.workspaces)
+        if time.time_ns() - changed < _SETTLED_NANOSECONDS:
+            return object()
+        configs = [_modified(identity.config) for _, identity in self._identities.values()]
+        return changed, configs, await self.registry.revision()
+
+    async def _reload(self) -> None:
+        records = read_records(self._store)
+        for record in records:
+            await self._identify(record)
+        for gone in self._indexes.keys() - {record.id for record in records}:
+            self._identities.pop(gone, None)
+            await self._indexes.pop(gone).close()
+        checkouts = {c.location: c.project_id for c in await self.registry.checkouts()}
+        projects = {project.id: project for project in await self.registry.projects()}
+        workspaces = []
+        for record in records:
+            if record.id not in self._indexes:
+                self._indexes[record.id] = Index(self._store.index(record.id))
+            if project := projects.get(checkouts[self._identities[record.id][1].location]):
+                workspaces.append(Workspace(record, project, self._indexes[record.id]))
+        self._projects = {project.name: project for project in projects.values()}
+        self._workspaces = workspaces
+
+    async def _identify(self, record: WorkspaceRecord) -> None:
+        seen, identity = self._identities.get(record.id, (None, None))
+        root = Path(record.root)
+        if identity and seen == (record.project_key, _modified(identity.config)):
+            return
+        if root.is_dir():
+            identity = await asyncio.to_thread(identify, root, record.project_key)
+            await register(self.registry, root, identity)
+        elif identity is None:
+            identity = await self._identify_missing(record)
+        self._identities[record.id] = (record.project_key, _modified(identity.config)), identity
+
+    async def _identify_missing(self, record: WorkspaceRecord) -> Identity:
+        """A folder that is gone for now, such as an unmounted disk, keeps its project."""
+        root = Path(record.root)
+        identity = Identity(str(root / ".git"), "", "", root.name, root / ".git")
+        locations = {checkout.location for checkout in await self.registry.checkouts()}
+        if identity.location not in locations:
+            identity = Identity(record.root, record.project_key, "", root.name, root)
+            if identity.location not in locations:
+                await register(self.registry, root, identity)
+        return identity
+
+
+def _modified(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return 0

@@ -1,0 +1,1 @@
+"""Reading the indexes that the ingest worker writes."""

@@ -1,0 +1,1 @@
+"""Memory: what agents and people have written, which cannot be rebuilt."""

@@ -1,0 +1,1 @@
+"""Memory stored in one SQLite file."""

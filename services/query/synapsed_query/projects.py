@@ -1,0 +1,176 @@
+"""Projects: which repository a folder belongs to, and what it is called."""
+
+import asyncio
+import contextlib
+import itertools
+import re
+import uuid
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+
+from synapsed_shared.git import git_line, repository_root, run_git
+
+_SCP_ADDRESS = re.compile(r"(?:[^@/]+@)?([^:/]{2,}):(?!//)(.+)")
+_URL = re.compile(r"[a-z][\w+.-]*://(?:[^/]*@)?([^:/]*)(?::\d*)?(/[^?#]*)", re.IGNORECASE)
+
+
+class Project(msgspec.Struct, frozen=True):
+    # Only this store's own handle. The key is what stays the same between stores.
+    id: int
+    key: str
+    name: str
+
+
+class Checkout(msgspec.Struct, frozen=True):
+    """A git common directory or a plain folder."""
+
+    location: str
+    project_id: int
+    # What it says its key is: the explicit setting or the origin. "" when it has neither.
+    key: str
+    head: str
+
+
+class ProjectEdits(Protocol):
+    """The registry inside one transaction."""
+
+    async def projects(self) -> list[Project]: ...
+    async def checkouts(self) -> list[Checkout]: ...
+    async def by_key(self, key: str) -> Project | None: ...
+    async def create(self, key: str, name: str) -> Project: ...
+    async def rename(self, project: Project, name: str) -> None: ...
+    async def set_key(self, project: Project, key: str) -> None:
+        """Make ``key`` the project's own. Its earlier keys still lead to it."""
+
+    async def drop_key(self, key: str) -> None: ...
+    async def put_checkout(self, checkout: Checkout) -> None: ...
+    async def join(self, source: Project, target: Project) -> None:
+        """Give all that ``source`` has to ``target``, and remove it."""
+
+
+class ProjectStore(Protocol):
+    async def revision(self) -> int: ...
+    async def projects(self) -> list[Project]: ...
+    async def checkouts(self) -> list[Checkout]: ...
+    def edit(self) -> contextlib.AbstractAsyncContextManager[ProjectEdits]: ...
+
+
+class Identity(msgspec.Struct, frozen=True):
+    """What the disk says about a workspace."""
+
+    location: str
+    key: str
+    head: str
+    name: str
+    # Changes when the origin does.
+    config: Path
+
+
+def identify(root: Path, explicit_key: str = "") -> Identity:
+    """Ask git about a folder. Blocks."""
+    top = repository_root(root)
+    if top is None:
+        return Identity(str(root), explicit_key, "", _name_of(root), root / ".git")
+    common = (root / git_line(root, "rev-parse", "--git-common-dir")).resolve()
+    # Paths in a subfolder's index start at that folder, so it cannot share the repository's notes.
+    part = "" if top == root else "#" + root.relative_to(top).as_posix()
+    origin = normalize_origin(git_line(root, "config", "--get", "remote.origin.url"), top)
+    return Identity(
+        location=f"{common}{part}",
+        key=explicit_key or (origin and origin + part),
+        head=git_line(root, "rev-parse", "--verify", "--quiet", "HEAD"),
+        name=_name_of(root),
+        config=common / "config",
+    )
+
+
+def normalize_origin(url: str, top: Path, hops: int = 5) -> str:
+    """One spelling for the SSH and HTTPS addresses of a repository, with no credentials."""
+    if not url:
+        return ""
+    if (match := _URL.match(url) or _SCP_ADDRESS.fullmatch(url)) and match[1]:
+        return f"{match[1]}/{match[2].strip('/')}".lower().removesuffix(".git")
+    # A clone of a folder on this machine is the same project as that folder.
+    source = (top / url.removeprefix("file://")).resolve()
+    common = git_line(source, "rev-parse", "--git-common-dir")
+    its_origin = git_line(source, "config", "--get", "remote.origin.url") if common else ""
+    if its_origin and hops:
+        return normalize_origin(its_origin, source, hops - 1)
+    return _local_key(str((source / common).resolve()))
+
+
+async def register(store: ProjectStore, root: Path, identity: Identity) -> None:
+    """Give a workspace its project. One that gains or changes its origin keeps its memories."""
+    async with store.edit() as edits:
+        checkouts = {checkout.location: checkout for checkout in await edits.checkouts()}
+        projects = {project.id: project for project in await edits.projects()}
+        known = checkouts.pop(identity.location, None)
+        key = identity.key
+        if known and known.key != key and not await _holds_commit(root, known.head):
+            known = None  # another repository now stands in the same place
+        # A local clone and its source find each other by the source's location.
+        if key.startswith(_local_key("")) and (source := checkouts.get(key.partition(":")[2])):
+            claimant: Project | None = projects[source.project_id]
+        else:
+            claimant = await edits.by_key(key or _local_key(identity.location))
+        if known is None:
+            in_use = {checkout.project_id for checkout in checkouts.values()}
+            project = claimant or await _create(edits, identity, list(projects.values()), in_use)
+        else:
+            project = projects[known.project_id]
+            if key and key != known.key:
+                if claimant is None:
+                    await edits.set_key(project, key)
+                elif claimant != project:
+                    await edits.join(project, claimant)
+                    project = claimant
+                if known.key and all(other.key != known.key for other in checkouts.values()):
+                    await edits.drop_key(known.key)
+        await edits.put_checkout(Checkout(identity.location, project.id, key, identity.head))
+
+
+async def create_without_code(edits: ProjectEdits, name: str) -> Project:
+    return await edits.create(f"{_NO_CODE}{uuid.uuid4()}", name)
+
+
+def free_name(wanted: str, projects: list[Project]) -> str:
+    taken = {project.name for project in projects}
+    names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in taken)
+
+
+_NO_CODE = "name:"
+
+
+async def _create(
+    edits: ProjectEdits, identity: Identity, projects: list[Project], in_use: set[int]
+) -> Project:
+    key = identity.key or f"id:{uuid.uuid4()}"
+    for project in projects:
+        # Notes were written under this name before its code was indexed.
+        awaits_code = project.key.startswith(_NO_CODE) and project.id not in in_use
+        if awaits_code and project.name == identity.name:
+            await edits.set_key(project, key)
+            return project
+    return await edits.create(key, free_name(identity.name, projects))
+
+
+async def _holds_commit(root: Path, commit: str) -> bool:
+    return not commit or await asyncio.to_thread(run_git, root, "cat-file", "-e", commit) == b""
+
+
+def _local_key(location: str) -> str:
+    return f"path:{location}"
+
+
+def _name_of(root: Path) -> str:
+    class Manifest(msgspec.Struct):
+        name: str = ""
+
+    with contextlib.suppress(OSError, ValueError):
+        text = (root / "package.json").read_text("utf-8-sig")
+        if name := msgspec.json.decode(text, type=Manifest).name.strip(" /"):
+            return name
+    return root.name

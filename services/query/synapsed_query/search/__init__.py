@@ -1,0 +1,1 @@
+"""Hybrid search: words, vectors and the graph, over code and memory."""

@@ -1,0 +1,84 @@
+"""What search asks of each store it reads: an index, the memories, the knowledge graph."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import msgspec
+
+from synapsed_shared.vectors import Vectors
+
+# How many candidates each channel of each source offers.
+CHANNEL_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    # From words.query_words. Empty when the lexical channel is off.
+    words: list[str]
+    # Of unit length. None when the vector channel is off or has no model.
+    vector: Vectors | None
+    # The embedder that made it, since only vectors of one model can be compared.
+    model: str
+    # 0 when the graph channel is off.
+    graph_depth: int
+
+
+class Ranks(msgspec.Struct):
+    """A hit's place in each channel, from 1."""
+
+    fts: int | None = None
+    vector: int | None = None
+    graph: int | None = None
+
+
+class GraphPath(msgspec.Struct):
+    relation: str
+    source: str
+    target: str
+
+
+class Hit(msgspec.Struct, kw_only=True, omit_defaults=True):
+    entity_id: str
+    type: str
+    scope_path: str
+    name: str
+    # Code: the lines that matched, each after its number. A memory: the start of its text.
+    content: str | None
+    confidence: float
+    # Search fills in these two.
+    score: float
+    ranks: Ranks
+    matched_scopes: list[str]
+    graph_paths: list[GraphPath]
+    path: str | None = None
+    start_line: int | None = None
+    end_line: int | None = None
+    signature: str | None = None
+    memory_kind: str | None = None
+    importance: float | None = None
+    tags: list[str] | None = None
+
+
+@dataclass
+class Candidates:
+    """One source's best entries per channel, filtered before they were cut to CHANNEL_DEPTH.
+
+    Scores mean the same in every source, so that lists merge: see each field.
+    """
+
+    # About 1 when an entry has every word of the query, the rare ones counting most; 0 for none.
+    lexical: dict[Hashable, float] = field(default_factory=dict)
+    # Cosine.
+    vector: dict[Hashable, float] = field(default_factory=dict)
+    # From 0 to 1: how near an entry is to the best entries of the other two channels.
+    graph: dict[Hashable, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Source(Protocol):
+    async def gather(self, query: Query) -> Candidates: ...
+
+    async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
+        """Describe the entries that made the page, in order; None for one that has since gone."""

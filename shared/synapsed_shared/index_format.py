@@ -1,0 +1,156 @@
+"""The index file: the contract between the worker that writes it and the service that reads it."""
+
+import hashlib
+from typing import Literal
+
+import msgspec
+import zstandard
+
+from synapsed_shared.scopes import Scope
+
+SCHEMA = """
+CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+-- Every listed file, and every folder that holds an indexed one. The root's path is ''.
+-- A changed file is replaced whole, and ids are never reused: a reader catches up by id.
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    path TEXT NOT NULL UNIQUE,
+    language TEXT NOT NULL DEFAULT '',  -- '' for a folder or a skipped file
+    role INTEGER NOT NULL DEFAULT 0,    -- a roles.Role
+    size INTEGER,                       -- NULL for a folder
+    stamp INTEGER,                      -- from stat; NULL when the file must be read again
+    digest INTEGER,
+    skipped TEXT,                       -- why it is not indexed
+    problem TEXT,                       -- why it may be indexed only in part
+    first_node INTEGER NOT NULL DEFAULT 0,  -- its nodes have consecutive ids, its own first
+    node_count INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE contents (
+    file_id INTEGER PRIMARY KEY,
+    text BLOB NOT NULL,                 -- see pack_text
+    facts BLOB NOT NULL                 -- ParsedFile.facts
+);
+
+-- What search ranks: entities, and pieces of the text that lies outside symbols.
+CREATE TABLE nodes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key INTEGER NOT NULL,               -- see node_key; a piece has the key of what it is part of
+    file_id INTEGER NOT NULL,
+    parent INTEGER,                     -- the key of what contains it; NULL for a piece
+    type TEXT NOT NULL,                 -- project, package, directory, file, symbol or piece
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    qualified_name TEXT NOT NULL,       -- '' unless a symbol
+    signature TEXT NOT NULL,
+    doc TEXT NOT NULL,
+    start_line INTEGER NOT NULL,
+    end_line INTEGER NOT NULL,
+    card INTEGER                        -- hash of the text that is embedded for it
+);
+CREATE INDEX nodes_by_key ON nodes (key);
+CREATE INDEX nodes_by_name ON nodes (name COLLATE NOCASE) WHERE type = 'symbol';
+CREATE INDEX nodes_by_card ON nodes (card) WHERE card IS NOT NULL;
+
+-- rowid is the node's id. The words come from words.index_words.
+CREATE VIRTUAL TABLE words USING fts5 (
+    name, context, body, content = '', contentless_delete = 1, tokenize = 'ascii'
+);
+
+-- All from the model named in meta. They outlive their nodes for a while, so that going back to
+-- a branch embeds nothing.
+CREATE TABLE vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    card INTEGER NOT NULL UNIQUE,
+    vector BLOB NOT NULL                -- int8, see vectors.quantize
+);
+CREATE TABLE pending_vectors (
+    node_id INTEGER PRIMARY KEY,
+    role INTEGER NOT NULL,
+    card INTEGER NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX pending_vectors_by_role ON pending_vectors (role);
+
+-- Paths added, changed or removed since the edges were last brought up to date.
+CREATE TABLE graph_pending (path TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- CALLS, IMPORTS, EXTENDS, OVERRIDES and REFERENCES, between node keys. CONTAINS is nodes.parent.
+CREATE TABLE edges (
+    file INTEGER NOT NULL,              -- the key of the file that holds the reference
+    line INTEGER NOT NULL,
+    source INTEGER NOT NULL,            -- the enclosing symbol, or else the file
+    relation TEXT NOT NULL,
+    target INTEGER NOT NULL,
+    resolved INTEGER NOT NULL,          -- 1 when proven, 0 when likely
+    PRIMARY KEY (file, source, relation, target, line)
+) WITHOUT ROWID;
+CREATE INDEX edges_by_target ON edges (target);
+
+-- Calls that might reach a symbol of this name, but could be bound to none.
+CREATE TABLE unbound (
+    file INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    calls INTEGER NOT NULL,
+    PRIMARY KEY (file, name)
+) WITHOUT ROWID;
+CREATE INDEX unbound_by_name ON unbound (name);
+"""
+
+State = Literal["indexing", "embedding", "ready", "failed"]
+
+
+class RunCounts(msgspec.Struct):
+    """What has been done since the latest request for indexing."""
+
+    entities_created: int = 0
+    entities_updated: int = 0
+    entities_deleted: int = 0
+    files_parsed: int = 0
+    files_failed: int = 0
+    embeddings_stored: int = 0
+
+
+class Progress(msgspec.Struct):
+    """The worker's report, kept in ``meta`` under "progress"."""
+
+    # The stamp of the latest request for which the worker has compared the disk with the index.
+    requested: int = 0
+    state: State = "indexing"
+    pending_files: int = 0
+    # The first few of them.
+    pending_paths: list[str] = []
+    pending_vectors: int = 0
+    # How changes are noticed: "events", "timer" or "off", and why when it is not by events.
+    watching: str = "off"
+    watch_problem: str = ""
+    # Why the state is "failed".
+    error: str = ""
+    # Why vectors are not being made.
+    model_problem: str = ""
+    counts: RunCounts = msgspec.field(default_factory=RunCounts)
+
+
+def hash64(data: bytes) -> int:
+    """A hash that fits a SQLite integer."""
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)
+
+
+def scope_key(scope: Scope) -> int:
+    """An entity's key: the same in every build of every index, whatever the project is called."""
+    is_directory = "/" if scope.is_directory else ""
+    return node_key(scope.path + is_directory, scope.symbol, scope.package + "\0" + scope.commit)
+
+
+def node_key(path: str, qualified_name: str = "", _other: str = "\0") -> int:
+    """The key of a file, or of a symbol in it."""
+    return hash64(f"{path}\0{qualified_name}\0{_other}".encode())
+
+
+def pack_text(text: str) -> bytes:
+    return zstandard.compress(text.encode(), 3)
+
+
+def unpack_text(packed: bytes) -> str:
+    return zstandard.decompress(packed).decode()

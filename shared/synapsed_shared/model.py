@@ -1,0 +1,77 @@
+"""The embedder as the services use it: loaded in the background, and possibly not there."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+
+import numpy as np
+
+from synapsed_shared.embedder import Embedder, load_embedder
+from synapsed_shared.errors import Unavailable
+from synapsed_shared.settings import Settings
+from synapsed_shared.vectors import Vectors, normalize
+
+logger = logging.getLogger(__name__)
+
+RETRY_SECONDS = 60.0
+
+
+class Model:
+    def __init__(self, settings: Settings, embedder: Embedder | None = None) -> None:
+        self._settings = settings
+        self._given = embedder
+        self._loading: Future[Embedder] | None = None
+        self._started = 0.0
+
+    def start(self) -> Future[Embedder]:
+        """Begin loading, unless that is under way, done, or failed a moment ago."""
+        loading = self._loading
+        failed = loading is not None and loading.done() and loading.exception() is not None
+        if loading is None or (failed and time.monotonic() - self._started > RETRY_SECONDS):
+            loading = self._loading = Future()
+            loading.set_running_or_notify_cancel()
+            self._started = time.monotonic()
+            # A daemon, so that a slow download never holds up an exit.
+            threading.Thread(target=self._load, args=(loading,), daemon=True).start()
+        return loading
+
+    async def embedder(self, patience: float | None = None) -> Embedder:
+        """Raises Unavailable if loading fails or has taken over ``patience`` seconds in all."""
+        loading = self.start()
+        if loading.done():
+            return loading.result()
+        left = None if patience is None else self._started + patience - time.monotonic()
+        try:
+            return await asyncio.wait_for(asyncio.wrap_future(loading), left)
+        except TimeoutError:
+            raise Unavailable("The embedding model is still loading.") from None
+
+    async def embed(self, texts: Sequence[str], patience: float | None = None) -> Vectors:
+        """One vector of unit length per text, or Unavailable with the reason."""
+        embedder = await self.embedder(patience)
+        try:
+            vectors = normalize(await asyncio.to_thread(embedder.embed, texts))
+        except Exception as error:
+            raise Unavailable(f"The embedder {embedder.name} failed: {error}") from error
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+            raise Unavailable(
+                f"The embedder {embedder.name} must give one row of finite numbers per text."
+            )
+        return vectors
+
+    def _load(self, loading: Future[Embedder]) -> None:
+        try:
+            loading.set_result(self._given or load_embedder(self._settings))
+        except Exception as error:
+            reason = (
+                str(error)
+                if isinstance(error, Unavailable)
+                else f"The model {self._settings.embedding_model} could not be loaded "
+                f"({str(error).strip().splitlines()[0] if str(error).strip() else repr(error)}). "
+                "Check its name and the network, or point SYNAPSE_MODEL_DIR at a copy."
+            )
+            logger.warning("%s", reason)
+            loading.set_exception(Unavailable(reason))

@@ -1,0 +1,120 @@
+"""Workspace records: how the query service and the CLI ask the ingest worker for indexing."""
+
+import hashlib
+import logging
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock
+
+from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.store import Store, write_atomically
+
+logger = logging.getLogger(__name__)
+
+MAX_DEPTH = 64
+
+
+class IndexOptions(msgspec.Struct, frozen=True):
+    parse_ast: bool = True
+    include_git_history: bool = False
+    depth: int = MAX_DEPTH
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+class WorkspaceRecord(msgspec.Struct, frozen=True):
+    root: str
+    options: IndexOptions = IndexOptions()
+    # Set only when the user names the project's key instead of leaving it to the repository.
+    project_key: str = ""
+    registered: int = 0
+    # The index answers this request once its progress shows the same stamp.
+    requested: int = 0
+
+    @property
+    def id(self) -> str:
+        return workspace_id(self.root)
+
+
+def workspace_id(root: str | Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
+
+
+def checked_root(path: str | Path) -> Path:
+    """Resolve a folder that may be indexed, or say why it may not."""
+    how_to_add = "Add a project's own folder instead: `synapsed index PATH`."
+    try:
+        root = Path(path).expanduser().resolve(strict=True)
+        str(root).encode()
+    except UnicodeEncodeError:
+        raise InvalidRequest(f"The name of {path!r} is not valid UTF-8. Rename it.") from None
+    except (OSError, ValueError, RuntimeError):
+        raise InvalidRequest(f"There is no folder at {path}. Check the path.") from None
+    if not root.is_dir():
+        raise InvalidRequest(f"{root} is a file. Name the folder that holds the project.")
+    home = Path.home().resolve()
+    if root == root.parent or home.is_relative_to(root):
+        raise InvalidRequest(f"{root} is or holds your whole home folder. {how_to_add}")
+    if root.is_relative_to(home) and root.relative_to(home).parts[0].startswith("."):
+        raise InvalidRequest(
+            f"{root} is in a hidden folder of your home, where credentials live. {how_to_add}"
+        )
+    return root
+
+
+def request_indexing(
+    store: Store, path: str | Path, *, project_key: str | None = None, **options: Any
+) -> WorkspaceRecord:
+    """Register a folder, or ask for it to be checked again. An option of None stays as it was."""
+    root = checked_root(path)
+    store.create()
+    file = _record_file(store, workspace_id(root))
+    with FileLock(store.folder / "workspaces.lock", mode=0o600):
+        now = time.time_ns()
+        old = _read_record(file) or WorkspaceRecord(str(root), registered=now)
+        given = {name: value for name, value in options.items() if value is not None}
+        record = msgspec.structs.replace(
+            old,
+            options=msgspec.convert(msgspec.structs.asdict(old.options) | given, IndexOptions),
+            project_key=old.project_key if project_key is None else project_key,
+            requested=max(now, old.requested + 1),
+        )
+        write_atomically(file, msgspec.json.encode(record))
+    return record
+
+
+def request_all(store: Store) -> None:
+    """Ask for every workspace to be checked, so that none reads as ready before it has been."""
+    for record in read_records(store):
+        try:
+            request_indexing(store, record.root)
+        except InvalidRequest as error:
+            logger.warning("%s", error)
+
+
+def remove_record(store: Store, record: WorkspaceRecord) -> None:
+    _record_file(store, record.id).unlink(missing_ok=True)
+
+
+def read_records(store: Store) -> list[WorkspaceRecord]:
+    """Every registered workspace, the first registered first."""
+    records = filter(None, map(_read_record, store.workspaces.glob("*.json")))
+    return sorted(records, key=lambda record: record.registered)
+
+
+def _record_file(store: Store, identifier: str) -> Path:
+    return store.workspaces / f"{identifier}.json"
+
+
+def _read_record(file: Path) -> WorkspaceRecord | None:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=WorkspaceRecord)
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError as error:
+        logger.warning("Ignoring %s (%s). Index its folder again to replace it.", file, error)
+        return None
