@@ -1,0 +1,121 @@
+"""What one file tells the call graph, with everything that the file alone can settle settled.
+
+Values and types are written as *chains*: a root and then steps, joined by tabs. With `x: Store`
+in scope and `from app.db import Store`, the call `x.save()` is `@app.db  Store  :  save  (`.
+Chains name no local variable and no position, so they survive unrelated edits.
+"""
+
+from typing import Final
+
+import msgspec
+
+SEPARATOR: Final = "\t"
+
+# Roots. The first four are followed at once by a qualified name or a module specifier.
+SYMBOL: Final = "#"
+SELF: Final = "%"
+MODULE: Final = "@"
+# A bare name inside classes (joined by commas) whose members are in scope. It is the next step.
+WITHIN: Final = "$"
+# A name that the file does not bind. The name is the next step.
+FREE: Final = "*"
+UNKNOWN: Final = "?"
+# Certainly not of this repository, such as a string literal.
+FOREIGN: Final = "-"
+NULL: Final = "0"
+
+# Steps. Any other step is a member's name.
+CALL: Final = "("  # followed by the number of arguments, in languages that overload
+INSTANCE: Final = ":"
+INDEX: Final = "["
+EACH: Final = "<"
+UNWRAP: Final = "!"
+ENTER: Final = "&"  # what `with` gives
+LIST_OF: Final = ">"
+MAP_OF: Final = "}"
+SUPER: Final = "^"
+DOUBT: Final = "~"
+OPERATORS: Final = frozenset(
+    (CALL, INSTANCE, INDEX, EACH, UNWRAP, ENTER, LIST_OF, MAP_OF, SUPER, DOUBT)
+)
+
+# Owners in `Declarations.members` that are not symbols.
+TOP_LEVEL: Final = ""
+EXPORTS: Final = "<exports>"
+# The export that stands for the module itself, as in `module.exports = f`.
+WHOLE_MODULE: Final = "="
+
+TYPE_KINDS: Final = frozenset(("class", "interface", "struct", "enum", "trait", "type"))
+FUNCTION_KINDS: Final = frozenset(("function", "method"))
+VALUE_KINDS: Final = frozenset(("constant", "variable"))
+
+
+class Declarations(msgspec.Struct, array_like=True, gc=False):
+    """All that other files can learn from this one. Keys are qualified names."""
+
+    # Every symbol's kind, in the order of the file's symbols.
+    kinds: dict[str, str] = {}
+    # Owner -> name -> chain.
+    members: dict[str, dict[str, str]] = {}
+    # What a variable holds, a function returns, or a type stands for.
+    types: dict[str, str] = {}
+    bases: dict[str, list[str]] = {}
+    # Later definitions of the same name in the same scope: overloads, or a type and a value.
+    twins: dict[str, list[str]] = {}
+    # Fewest and most arguments, in languages that overload.
+    arities: dict[str, tuple[int, int]] = {}
+    # Methods that run when they are read.
+    properties: list[str] = []
+    # Methods whose owner is defined in another file -> that owner.
+    attached: dict[str, str] = {}
+    # (type, base) pairs for types that are defined in another file.
+    conformances: list[tuple[str, str]] = []
+    # Modules whose names are all imported, or all re-exported.
+    stars: list[str] = []
+    package: str = ""
+
+
+class Uses(msgspec.Struct, array_like=True, gc=False):
+    """Chain -> flat pairs of (position of the using symbol or -1, line)."""
+
+    calls: dict[str, list[int]] = {}
+    references: dict[str, list[int]] = {}
+    imports: dict[str, list[int]] = {}
+
+
+class Facts(msgspec.Struct, array_like=True, gc=False):
+    declarations: Declarations
+    # An encoded `Uses`: most readers want only the declarations.
+    uses: msgspec.Raw
+
+
+def encode_facts(declarations: Declarations, uses: Uses) -> bytes:
+    encode = msgspec.msgpack.encode
+    return encode(Facts(declarations, msgspec.Raw(encode(uses))))
+
+
+decode_facts = msgspec.msgpack.Decoder(Facts).decode
+decode_uses = msgspec.msgpack.Decoder(Uses).decode
+
+
+def extend(chain: str, step: str) -> str:
+    """`chain` with one more step."""
+    if chain == FOREIGN:
+        return chain
+    if chain == NULL or (chain == UNKNOWN and step[:1] in OPERATORS):
+        return UNKNOWN
+    return f"{chain}\t{step}"
+
+
+def merge(chains: list[str]) -> str:
+    """One chain for a value that may be any of `chains`: the first known one, in doubt."""
+    distinct = [chain for chain in dict.fromkeys(chains) if chain != NULL]
+    if len(distinct) < 2:
+        return distinct[0] if distinct else NULL
+    known = next((chain for chain in distinct if chain not in (UNKNOWN, FOREIGN)), UNKNOWN)
+    return extend(known, DOUBT)
+
+
+def plain_name(qualified_name: str) -> str:
+    """The name as written: `save` for `Disk.save~2`."""
+    return qualified_name.rpartition(".")[2].partition("~")[0]

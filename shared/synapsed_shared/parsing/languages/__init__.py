@@ -1,0 +1,32 @@
+"""The language table, and which language a path is in."""
+
+from synapsed_shared.parsing.languages import go, java, javascript, python, rust
+from synapsed_shared.parsing.languages.row import Language
+
+LANGUAGES: dict[str, Language] = {
+    row.name: row
+    for row in (
+        python.PYTHON,
+        javascript.JAVASCRIPT,
+        javascript.TYPESCRIPT,
+        javascript.TSX,
+        go.GO,
+        rust.RUST,
+        java.JAVA,
+    )
+}
+
+_BY_FILENAME = {name: row.name for row in LANGUAGES.values() for name in row.filenames}
+_BY_EXTENSION = {
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".mdx": "markdown",
+    ".rst": "rst",
+} | {extension: row.name for row in LANGUAGES.values() for extension in row.extensions}
+
+
+def language_of(path: str) -> str | None:
+    """The language that `path` is parsed as, if any."""
+    name = path.rpartition("/")[2]
+    _, dot, extension = name.rpartition(".")
+    return _BY_FILENAME.get(name) or _BY_EXTENSION.get(dot + extension.lower())

@@ -1,0 +1,94 @@
+"""Rust's row of the language table."""
+
+import re
+
+from synapsed_shared.parsing import facts
+from synapsed_shared.parsing import shapes as s
+from synapsed_shared.parsing.languages.row import Language, words
+
+_LITERALS = words("""
+    string_literal raw_string_literal integer_literal float_literal boolean_literal char_literal
+""")
+_EXPRESSION_MACRO = re.compile(
+    rb"\b((?:debug_)?assert(?:_eq|_ne)?|e?print(?:ln)?|format|write(?:ln)?|panic|ready|dbg)!(?=\()"
+)
+_ITEM_MACRO = re.compile(
+    rb"^([ \t]*)(?!macro_rules)[\w:]+! \{(?=\n(?:\s*(?://|#!?\[).*\n)*\s*"
+    rb"(?:pub|use|mod|fn|impl|struct|enum|trait|type|const|static|async fn|unsafe (?:fn|impl))\b)",
+    re.MULTILINE,
+)
+
+
+def open_macros(source: bytes) -> bytes:
+    """Make macros that hold ordinary expressions or items parse as such, and not as tokens."""
+    opened = bytearray(_EXPRESSION_MACRO.sub(rb"\1_", source))
+    unclosed: set[bytes] = set()
+    for macro in _ITEM_MACRO.finditer(source):
+        closer = b"\n" + macro[1] + b"}"
+        if closer in unclosed or (end := source.find(closer, macro.end())) < 0:
+            unclosed.add(closer)
+            continue
+        opened[macro.start() : macro.end()] = b" " * len(macro[0])
+        opened[end + len(closer) - 1] = ord(" ")
+    return bytes(opened)
+
+
+RUST = Language(
+    name="rust",
+    extensions=(".rs",),
+    grammar="rust",
+    queries=("rust",),
+    prepare=open_macros,
+    values={
+        "identifier": s.NAME,
+        "type_identifier": s.NAME,
+        "self": s.This(),
+        "crate": s.OwnModule(),
+        "super": s.OwnModule(),
+        "field_expression": s.Member("value", "field"),
+        "scoped_identifier": s.Member("path", "name"),
+        "scoped_type_identifier": s.Member("path", "name"),
+        "generic_function": s.Inner("function"),
+        "generic_type": s.Generic("type", "type_arguments"),
+        "generic_type_with_turbofish": s.Inner("type"),
+        "call_expression": s.Call("function", "arguments"),
+        "struct_expression": s.Typed("name"),
+        "type_cast_expression": s.Typed("type"),
+        "reference_expression": s.Inner("value"),
+        "unary_expression": s.Inner(),
+        "parenthesized_expression": s.Inner(),
+        "unsafe_block": s.Inner(),
+        "try_expression": s.Step(0, facts.UNWRAP),
+        "await_expression": s.Inner(),
+        "index_expression": s.Step(0, facts.INDEX),
+    }
+    | dict.fromkeys(_LITERALS, s.LITERAL),
+    types={
+        "reference_type": s.Inner("type"),
+        "pointer_type": s.Inner("type"),
+        "dynamic_type": s.Inner("trait"),
+        "abstract_type": s.Inner("trait"),
+        "bounded_type": s.Inner(),
+        "trait_bounds": s.Inner(),
+        "array_type": s.Step("element", facts.LIST_OF),
+        "primitive_type": s.LITERAL,
+    },
+    class_names=words("Self"),
+    shadowing=True,
+    import_groups={"scoped_use_list": "path"},
+    wrappers=words("Box Rc Arc Pin Cow Ref RefMut MutexGuard ManuallyDrop"),
+    sequences=words("Option Result Vec VecDeque HashSet BTreeSet"),
+    mappings=words("HashMap BTreeMap"),
+    item_methods=words("unwrap expect unwrap_or unwrap_or_else unwrap_or_default"),
+    view_methods=words("""
+        iter iter_mut into_iter as_ref as_mut as_deref take clone cloned values values_mut get
+        get_mut first last pop pop_front pop_back next ok ok_or ok_or_else map_err filter rev drain
+    """),
+    builtin_methods=words("""
+        and_then as_mut as_ptr as_ref as_str borrow borrow_mut clear clone cmp collect contains
+        default deref drop eq expect extend filter find flush fmt from get get_mut insert into
+        into_inner into_iter is_empty is_err is_none is_ok is_some iter iter_mut join len load lock
+        map map_err max min new next ok parse poll pop push read recv remove replace send set store
+        swap take to_owned to_string try_from try_into unwrap with write
+    """),
+)

@@ -1,0 +1,14 @@
+; Read after ecmascript.scm.
+(class_heritage (_) @base)
+(field_definition
+  property: (_) @name
+  value: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @definition.method
+(field_definition property: (_) @member value: (_)? @value)
+(lexical_declaration
+  "const"
+  (variable_declarator name: (identifier) @name value: (_) @value) @definition.constant)
+(variable_declarator name: (identifier) @name value: (_)? @value) @definition.variable
+(formal_parameters (identifier) @local)
+
+; Last, so that the patterns that know its value win.
+(shorthand_property_identifier_pattern) @local
