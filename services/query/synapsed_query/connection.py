@@ -55,7 +55,8 @@ class Connection:
         return rows[0][0] if rows else None
 
     async def many(self, sql: str, parameters: Iterable[Parameters]) -> None:
-        await self._driver.executemany(sql, parameters)
+        if rows := list(parameters):
+            await self._driver.executemany(sql, rows)
 
     async def _roll_back(self) -> None:
         # The driver's thread runs statements in order, so this also ends the transaction of a

@@ -82,6 +82,10 @@ class SqliteProjectEdits:
         await self._rows(
             "UPDATE project_keys SET project_id = :target WHERE project_id = :source;"
             "UPDATE checkouts SET project_id = :target WHERE project_id = :source;"
+            "INSERT OR REPLACE INTO memory_revisions (entry)"
+            " SELECT entry FROM memories WHERE project_id = :source;"
+            "UPDATE memories SET project_id = :target WHERE project_id = :source;"
+            "UPDATE candidates SET project_id = :target WHERE project_id = :source;"
             "DELETE FROM projects WHERE id = :source",
             {"source": source.id, "target": target.id},
         )

@@ -1,0 +1,85 @@
+"""Recognising a credential in text, so that it is not stored. Talk about credentials passes."""
+
+import re
+
+_START = r"(?<![A-Za-z0-9_-])"
+# Formats whose issuers give them a prefix. The group is the random part.
+_FORMATS = {
+    "an AWS access key": r"(?:AKIA|ASIA)([A-Z0-9]{16})\b",
+    "a GitHub token": r"(?:gh[pousr]_|github_pat_)(\w{30,})",
+    "a GitLab token": r"glpat-([\w-]{20,})",
+    "a Slack token": r"(?:xox[abeprs]|xapp)-(\d[\w-]{15,})",
+    "a Slack webhook": r"hooks\.slack\.com/services/T\w{1,20}/B\w{1,20}/(\w{20,})",
+    "a Stripe key": r"(?:[rs]k_(?:live|test)|whsec)_([A-Za-z0-9]{20,})",
+    "an Anthropic API key": r"sk-ant-([\w-]{24,})",
+    "an OpenAI API key": r"sk-(?:(?:proj|svcacct|admin)-|(?=[A-Za-z0-9]{32}))([\w-]{32,})",
+    "a Google API key": r"(?:AIza|GOCSPX-|ya29\.)([\w-]{28,})",
+    "an npm token": r"npm_([A-Za-z0-9]{36,})",
+    "a PyPI token": r"pypi-(AgE[\w-]{40,})",
+    "a Hugging Face token": r"hf_([A-Za-z0-9]{34,})",
+    "a SendGrid key": r"SG\.([\w-]{22}\.[\w-]{40,})",
+    "a JSON Web Token": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.([\w-]{16,})",
+}
+_TOKENS = {kind: re.compile(_START + form, re.ASCII) for kind, form in _FORMATS.items()}
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:\s|\\[rn]|[\w-]{1,20}: [^\n]{0,80}\n){0,40}[A-Za-z0-9+/]{16}"
+)
+_URL_PASSWORD = re.compile(r"://([^\s:/@]{0,100}):([^\s/@]{3,200})@[\w\[]")
+_AUTHORIZATION = re.compile(r"\b(?:Bearer|Authorization: *(?:Basic|[Tt]oken)) +([\w.~+/=-]{20,})")
+_ASSIGNMENT = re.compile(
+    r"(passw(?:or)?d|passphrase|secret|token|(?:api|access|account|secret|private)[ _-]?key)"
+    r"""["'`]?(?: {0,3}[:=] {0,3}| is )["'`]?([^\s"'`,;]{8,200})""",
+    re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(
+    r"example|x{4}|\*{3}|\.{3}|…|your|changeme|redacted|placeholder|dummy|^[$%]|[<{(\[]",
+    re.IGNORECASE,
+)
+_STOCK_PASSWORDS = frozenset({"pass", "passwd", "password", "pwd", "secret", "token", "test"})
+_KIND_CHANGE = re.compile(r"[a-z](?=[A-Z0-9])|[A-Z](?=[0-9])|[0-9](?=[A-Za-z])")
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|(?<![A-Za-z0-9])[A-Z]{3,}(?![a-z])")
+
+
+def credential_kind(text: str) -> str | None:
+    """The kind of secret that ``text`` evidently holds, such as "a GitHub token", or None."""
+    if _PRIVATE_KEY.search(text):
+        return "a private key"
+    for kind, pattern in _TOKENS.items():
+        if any(not _is_placeholder(value) for value in pattern.findall(text)):
+            return kind
+    for user, password in _URL_PASSWORD.findall(text):
+        if password.lower() not in {user.lower(), *_STOCK_PASSWORDS} and not _is_placeholder(
+            password
+        ):
+            return "a password in a URL"
+    if any(map(_looks_random, _AUTHORIZATION.findall(text))):
+        return "an authorization token"
+    for name, value in _ASSIGNMENT.findall(text):
+        if name.lower().startswith("pass"):
+            if _looks_like_password(value.rstrip(".")):
+                return "a password"
+        elif _looks_random(value):
+            return "a secret key or token"
+    return None
+
+
+def _is_placeholder(value: str) -> bool:
+    return len(set(value)) < 3 or bool(_PLACEHOLDER.search(value))
+
+
+def _looks_random(value: str) -> bool:
+    """Unlike a name or a path, it keeps switching between cases and digits, and has few words."""
+    return (
+        len(value) >= 16
+        and not _is_placeholder(value)
+        and len(_KIND_CHANGE.findall(value)) >= max(4, len(value) / 8)
+        and sum(map(len, _WORD.findall(value))) < len(value) * 0.6
+    )
+
+
+def _looks_like_password(value: str) -> bool:
+    # "argon2id-hashed", "settings.DB_PASSWORD2" and "vault/db1" say how or where it is kept.
+    describes = re.search(r"[./_:]|-[a-z]+$|^(?:argon|pbkdf|sha|base)\d", value, re.IGNORECASE)
+    mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
+    return _looks_random(value) or bool(mixed and not describes and not _is_placeholder(value))
