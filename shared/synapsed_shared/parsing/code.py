@@ -11,6 +11,8 @@ from synapsed_shared.parsing.syntax import first_error_line, read_syntax
 
 def parse_code(language: Language, text: str) -> ParsedFile:
     source = text.encode(errors="replace")
+    if language.prepare:
+        source = language.prepare(source)
     syntax = read_syntax(language, source)
     matches = sort_matches(syntax.matches)
     prose = Prose(source, matches.comments, matches.prefixes)

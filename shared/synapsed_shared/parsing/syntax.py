@@ -26,7 +26,7 @@ def read_syntax(language: Language, source: bytes) -> Syntax:
     grammar, query = _load(language.grammar, language.queries)
     # A parser of its own, because parsing releases the GIL and callers may be threads.
     parser = Parser(grammar)
-    root = parser.parse(language.prepare(source) if language.prepare else source).root_node
+    root = parser.parse(source).root_node
     cursor = QueryCursor(query)
     cursor.set_max_start_depth(MAX_DEPTH)
     return Syntax(root, cursor.matches(root))

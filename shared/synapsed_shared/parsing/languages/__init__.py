@@ -1,6 +1,6 @@
 """The language table, and which language a path is in."""
 
-from synapsed_shared.parsing.languages import go, java, javascript, python, rust
+from synapsed_shared.parsing.languages import c, go, java, javascript, php, python, ruby, rust
 from synapsed_shared.parsing.languages.row import Language
 
 LANGUAGES: dict[str, Language] = {
@@ -13,6 +13,10 @@ LANGUAGES: dict[str, Language] = {
         go.GO,
         rust.RUST,
         java.JAVA,
+        c.C,
+        c.CPP,
+        ruby.RUBY,
+        php.PHP,
     )
 }
 

@@ -5,9 +5,16 @@ from dataclasses import dataclass, field
 
 from synapsed_shared.parsing.shapes import Shape
 
+_BLANKS = b" " * 10 + b"\n" + b" " * 245
+
 
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def blank(source: bytes) -> bytes:
+    """Spaces in place of everything but line ends, for `Language.prepare`."""
+    return source.translate(_BLANKS)
 
 
 @dataclass(frozen=True, eq=False)
