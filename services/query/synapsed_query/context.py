@@ -5,9 +5,12 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from synapsed_query.background import background
 from synapsed_query.catalog import Catalog
+from synapsed_query.memory.service import Memories
 from synapsed_query.memory.sqlite.database import Database
 from synapsed_query.memory.sqlite.projects import SqliteProjects
+from synapsed_query.memory.sqlite.store import SqliteMemories
 from synapsed_shared.embedder import Embedder
 from synapsed_shared.model import Model
 from synapsed_shared.settings import Settings
@@ -31,6 +34,7 @@ class Service:
     model: Model
     database: Database
     catalog: Catalog
+    memories: Memories
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,12 @@ async def open_service(
     settings: Settings, embedder: Embedder | None = None
 ) -> AsyncIterator[Service]:
     """Open the store, migrating its memory database if need be. The model loads on first use."""
-    settings.store.create()
     async with contextlib.AsyncExitStack() as stack:
         database = await stack.enter_async_context(Database.open(settings.store))
         catalog = Catalog(settings.store, SqliteProjects(database))
         stack.push_async_callback(catalog.close)
-        yield Service(settings, Model(settings, embedder), database, catalog)
+        model = Model(settings, embedder)
+        memories = Memories(await SqliteMemories.open(database), model)
+        await stack.enter_async_context(background(memories.keep_saving_uses))
+        await stack.enter_async_context(background(memories.backfill.run))
+        yield Service(settings, model, database, catalog, memories)

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import AsyncIterator
 
-from synapsed_query.connection import Connection
+from synapsed_query.connection import Connection, Parameters
 from synapsed_query.memory.sqlite.database import Database
 from synapsed_query.projects import Checkout, Project
 
@@ -13,7 +13,9 @@ class SqliteProjects:
         self._database = database
 
     async def revision(self) -> int:
-        return await self._database.revision()
+        """Its own, so that writing a memory does not make every process reload its catalog."""
+        rows = await self._database.rows("SELECT value FROM store_values WHERE name = 'projects'")
+        return int(rows[0][0]) if rows else 0
 
     async def projects(self) -> list[Project]:
         async with self._database.read() as connection:
@@ -53,33 +55,33 @@ class SqliteProjectEdits:
         [(project_id,)] = await self._rows(
             "INSERT INTO projects (key, name) VALUES (?, ?) RETURNING id", (key, name)
         )
-        await self._rows("INSERT INTO project_keys VALUES (?, ?)", (key, project_id))
+        await self._change("INSERT INTO project_keys VALUES (?, ?)", (key, project_id))
         return Project(project_id, key, name)
 
     async def rename(self, project: Project, name: str) -> None:
-        await self._rows("UPDATE projects SET name = ? WHERE id = ?", (name, project.id))
+        await self._change("UPDATE projects SET name = ? WHERE id = ?", (name, project.id))
 
     async def set_key(self, project: Project, key: str) -> None:
-        await self._rows(
+        await self._change(
             "UPDATE projects SET key = :key WHERE id = :id;"
             "INSERT OR REPLACE INTO project_keys VALUES (:key, :id)",
             {"key": key, "id": project.id},
         )
 
     async def drop_key(self, key: str) -> None:
-        await self._rows(
+        await self._change(
             "DELETE FROM project_keys WHERE key = ? AND key NOT IN (SELECT key FROM projects)",
             (key,),
         )
 
     async def put_checkout(self, checkout: Checkout) -> None:
-        await self._rows(
+        await self._change(
             "INSERT OR REPLACE INTO checkouts VALUES (?, ?, ?, ?)",
             (checkout.location, checkout.project_id, checkout.key, checkout.head),
         )
 
     async def join(self, source: Project, target: Project) -> None:
-        await self._rows(
+        await self._change(
             "UPDATE project_keys SET project_id = :target WHERE project_id = :source;"
             "UPDATE checkouts SET project_id = :target WHERE project_id = :source;"
             "INSERT OR REPLACE INTO memory_revisions (entry)"
@@ -88,4 +90,11 @@ class SqliteProjectEdits:
             "UPDATE candidates SET project_id = :target WHERE project_id = :source;"
             "DELETE FROM projects WHERE id = :source",
             {"source": source.id, "target": target.id},
+        )
+
+    async def _change(self, sql: str, parameters: Parameters) -> None:
+        await self._rows(
+            f"{sql}; INSERT INTO store_values VALUES ('projects', 1)"
+            " ON CONFLICT DO UPDATE SET value = value + 1",
+            parameters,
         )
