@@ -11,14 +11,13 @@ from synapsed_shared.scopes import Scope
 SCHEMA = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
--- Every listed file, and every folder that holds an indexed one. The root's path is ''.
+-- Every listed file, and every folder that holds an indexed one: 'src/', or '' for the root.
 -- A changed file is replaced whole, and ids are never reused: a reader catches up by id.
 CREATE TABLE files (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     path TEXT NOT NULL UNIQUE,
     language TEXT NOT NULL DEFAULT '',  -- '' for a folder or a skipped file
     role INTEGER NOT NULL DEFAULT 0,    -- a roles.Role
-    size INTEGER,                       -- NULL for a folder
     stamp INTEGER,                      -- from stat; NULL when the file must be read again
     digest INTEGER,
     skipped TEXT,                       -- why it is not indexed
@@ -71,7 +70,7 @@ CREATE TABLE pending_vectors (
     card INTEGER NOT NULL,
     text TEXT NOT NULL
 );
-CREATE INDEX pending_vectors_by_role ON pending_vectors (role);
+CREATE INDEX pending_vectors_by_role ON pending_vectors (role, node_id DESC);
 
 -- Paths added, changed or removed since the edges were last brought up to date.
 CREATE TABLE graph_pending (path TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -139,13 +138,19 @@ def hash64(data: bytes) -> int:
 
 def scope_key(scope: Scope) -> int:
     """An entity's key: the same in every build of every index, whatever the project is called."""
-    is_directory = "/" if scope.is_directory else ""
-    return node_key(scope.path + is_directory, scope.symbol, scope.package + "\0" + scope.commit)
+    if scope.package or scope.commit:
+        return node_key("", scope.local)
+    return node_key(scope.path + "/" * scope.is_directory, scope.symbol)
 
 
-def node_key(path: str, qualified_name: str = "", _other: str = "\0") -> int:
-    """The key of a file, or of a symbol in it."""
-    return hash64(f"{path}\0{qualified_name}\0{_other}".encode())
+def node_key(path: str, qualified_name: str = "") -> int:
+    """The key of the file or folder at a path as ``files`` has it, or of a symbol in it."""
+    return hash64(f"{path}\0{qualified_name}".encode())
+
+
+def folder_of(path: str) -> str:
+    """The folder that holds a file or folder, as ``files`` has it."""
+    return path[: path.rfind("/", 0, -1) + 1]
 
 
 def pack_text(text: str) -> bytes:

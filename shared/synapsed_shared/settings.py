@@ -30,6 +30,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 8765
     token: str = ""
     no_auth: bool = False
+    allowed_hosts: tuple[str, ...] = ()
     embedding_model: str = DEFAULT_MODEL
     model_dir: str = ""
     allow_remote_model: bool = False

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock
 
 from synapsed_shared.errors import InvalidRequest
 from synapsed_shared.store import Store, write_atomically
@@ -70,6 +69,9 @@ def request_indexing(
     store: Store, path: str | Path, *, project_key: str | None = None, **options: Any
 ) -> WorkspaceRecord:
     """Register a folder, or ask for it to be checked again. An option of None stays as it was."""
+    # Slow to import, and the CLI reads records on every start.
+    from filelock import FileLock
+
     root = checked_root(path)
     store.create()
     file = _record_file(store, workspace_id(root))

@@ -1,11 +1,77 @@
-"""One workspace's index, opened read-only."""
+"""One workspace's index, opened read-only. It may be absent, or replaced at any moment."""
 
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 from pathlib import Path
+
+import apsw
+
+from synapsed_query.code.snapshot import Snapshot
+from synapsed_query.code.table import NodeTable
+from synapsed_query.connection import Connection
+from synapsed_shared.errors import Unavailable
+from synapsed_shared.index_format import SCHEMA
+from synapsed_shared.store import file_identity
 
 
 class Index:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._lock = asyncio.Lock()
+        self._connection: Connection | None = None
+        self._identity: object = None
+        self._is_stand_in = True
+        self._table = NodeTable()
+
+    @contextlib.asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Snapshot]:
+        """One consistent state of the index, empty if there is none yet. Do not nest these."""
+        async with self._lock:
+            try:
+                connection = await self._current_connection()
+                async with connection.transaction("BEGIN"):
+                    yield Snapshot(connection)
+            except (apsw.CorruptError, apsw.NotADBError, apsw.IOError) as error:
+                await self._close()
+                raise Unavailable(
+                    f"The index {self.path} cannot be read ({error}). Delete it; it is rebuilt."
+                ) from error
+
+    async def table(self, snapshot: Snapshot) -> NodeTable:
+        """The copy in RAM that search ranks with, as of an open snapshot."""
+        table, self._table = self._table, NodeTable()
+        # Should this be cancelled, the half-updated table is dropped.
+        self._table = await table.caught_up(snapshot)
+        return self._table
 
     async def close(self) -> None:
-        pass
+        async with self._lock:
+            await self._close()
+
+    async def _current_connection(self) -> Connection:
+        identity = file_identity(self.path)
+        if self._connection is None or identity != self._identity or self._is_stand_in:
+            await self._close()
+            self._connection = await Connection.open(self._connect)
+            self._identity = identity
+        return self._connection
+
+    def _connect(self) -> apsw.Connection:
+        with contextlib.suppress(apsw.CantOpenError, apsw.ReadOnlyError):
+            connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)
+            connection.set_busy_timeout(5_000)
+            if connection.execute("SELECT count(*) FROM sqlite_schema").get:
+                connection.pragma("cache_size", -16_000)
+                self._is_stand_in = False
+                return connection
+            connection.close()
+        self._is_stand_in = True
+        empty = apsw.Connection(":memory:")
+        empty.execute(SCHEMA)
+        return empty
+
+    async def _close(self) -> None:
+        connection, self._connection, self._table = self._connection, None, NodeTable()
+        if connection:
+            await connection.close()

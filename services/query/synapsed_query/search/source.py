@@ -2,11 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
 from synapsed_shared.vectors import Vectors
+
+if TYPE_CHECKING:
+    from synapsed_query.targets import Target
 
 # How many candidates each channel of each source offers.
 CHANNEL_DEPTH = 100
@@ -23,6 +26,18 @@ class Query:
     model: str
     # 0 when the graph channel is off.
     graph_depth: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which entries a search may return."""
+
+    # From targets.resolve_scopes.
+    targets: "list[Target]"
+    # False when the client gave no scopes, and the targets are the default ones.
+    is_scoped: bool
+    # Empty for all.
+    types: frozenset[str]
 
 
 class Ranks(msgspec.Struct):
@@ -65,7 +80,8 @@ class Hit(msgspec.Struct, kw_only=True, omit_defaults=True):
 class Candidates:
     """One source's best entries per channel, filtered before they were cut to CHANNEL_DEPTH.
 
-    Scores mean the same in every source, so that lists merge: see each field.
+    Scores mean the same in every source, so that lists merge: see each field. An entry that one
+    channel offers should have its score in the others too, where that is known.
     """
 
     # About 1 when an entry has every word of the query, the rare ones counting most; 0 for none.
@@ -74,6 +90,11 @@ class Candidates:
     vector: dict[Hashable, float] = field(default_factory=dict)
     # From 0 to 1: how near an entry is to the best entries of the other two channels.
     graph: dict[Hashable, float] = field(default_factory=dict)
+    # What a point of lexical, vector and graph score is worth in the final order. Good hits of
+    # any source should come to about 1 in all, and unrelated ones to under a third of that.
+    blend: tuple[float, float, float] = (1.0, 1.0, 0.1)
+    # Entries of one group, such as a file, give way a little to the best of other groups.
+    groups: dict[Hashable, Hashable] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 

@@ -1,0 +1,339 @@
+"""Keeping one workspace's index equal to the disk: words first, then edges, then vectors."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import apsw
+import msgspec
+
+from synapsed_ingest.backlog import Backlog
+from synapsed_ingest.hints import Hints
+from synapsed_ingest.job_queue import JobQueue
+from synapsed_ingest.jobs import PARALLELISM
+from synapsed_ingest.reconcile import Difference, read_file, reconcile
+from synapsed_ingest.rows import Analysis, FileUpdate, SourceFile
+from synapsed_ingest.skipping import PathRules
+from synapsed_ingest.writer import IndexWriter, Known, PendingCard, delete_index
+from synapsed_shared import __version__
+from synapsed_shared.errors import Unavailable
+from synapsed_shared.index_format import Progress, RunCounts, State
+from synapsed_shared.model import RETRY_SECONDS, Model
+from synapsed_shared.settings import Settings
+from synapsed_shared.workspaces import WorkspaceRecord
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_OUTSTANDING_JOBS = PARALLELISM + 2
+_CARDS_PER_JOB = 256
+# Edges and vectors wait for a large backlog of files, but not for one file that keeps changing.
+_SMALL_BACKLOG = 8
+_TICK_SECONDS = 1.0
+_TIDY_AFTER_SECONDS = 2.0
+_EVENT_DELAY_NANOSECONDS = 2 * 10**9
+
+
+class IndexLost(Unavailable):
+    """The index file was deleted or damaged. A new Indexer builds it again."""
+
+
+class Indexer:
+    """One loop makes every write to the index. Parsing and embedding run beside it as jobs."""
+
+    _writer: IndexWriter
+    _rules: PathRules
+    _known: dict[str, Known]
+
+    def __init__(
+        self,
+        settings: Settings,
+        record: WorkspaceRecord,
+        jobs: JobQueue,
+        model: Model | None,
+        *,
+        watch: bool,
+    ) -> None:
+        self._settings = settings
+        self._record = record
+        self._root = Path(record.root)
+        self._jobs = jobs
+        self._model = model
+        self._watch = watch
+        self._thread = ThreadPoolExecutor(1, "index-writer")
+        self._wake = asyncio.Event()
+        self._hints = Hints(self._root, settings.rescan_seconds, self._wake, watch)
+        self._backlog = Backlog()
+        self._parsing: set[asyncio.Task[list[FileUpdate]]] = set()
+        self._embedding: dict[asyncio.Task[list[bytes]], list[PendingCard]] = {}
+        self._loading_model: asyncio.Task[str] | None = None
+        self._model_name = ""
+        self._model_problem = ""
+        self._retry_model_at = 0.0
+        self._served: WorkspaceRecord | None = None
+        self._graph_is_behind = True
+        self._had_large_backlog = False
+        self._tidy_at: float | None = None
+
+    def request(self, record: WorkspaceRecord) -> None:
+        if record != self._record:
+            self._record = record
+            self._wake.set()
+
+    async def run(self) -> None:
+        """Index until complete or, when watching, until cancelled."""
+        path = self._settings.store.index(self._record.id)
+        try:
+            async with contextlib.AsyncExitStack() as stack:
+                self._writer = await self._write(IndexWriter, path)
+                stack.push_async_callback(self._write, self._writer.close)
+                stack.push_async_callback(self._cancel_jobs)
+                await self._run_reporting_failure()
+        except (apsw.CorruptError, apsw.NotADBError) as error:
+            delete_index(path)
+            raise IndexLost(f"The index of {self._root} was damaged: {error}.") from error
+        finally:
+            self._hints.close()
+            self._thread.shutdown()
+
+    async def _run_reporting_failure(self) -> None:
+        try:
+            await self._write(self._writer.report_unchecked)
+            await self._loop()
+        except Exception as error:
+            reason = str(error) or repr(error)
+            failure = Progress(self._record.requested, state="failed", error=reason)
+            with contextlib.suppress(apsw.Error):
+                await self._write(self._writer.report, failure)
+            raise
+
+    async def _loop(self) -> None:
+        while True:
+            self._wake.clear()
+            if not self._writer.is_in_place():
+                raise IndexLost(f"The index of {self._root} was deleted.")
+            await self._look_at_disk()
+            await self._store_parsed()
+            self._start_parsing()
+            if len(self._backlog) < _SMALL_BACKLOG:
+                await self._update_graph()
+                await self._advance_vectors()
+            else:
+                self._had_large_backlog = True
+            state = await self._report()
+            if state == "ready" and not self._watch and not self._wake.is_set():
+                return
+            if self._tidy_at and time.monotonic() > self._tidy_at and state == "ready":
+                self._tidy_at = None
+                await self._write(self._writer.tidy)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_TICK_SECONDS):
+                    await self._wake.wait()
+
+    async def _look_at_disk(self) -> None:
+        if self._served != self._record:
+            await self._adopt(self._record)
+        if saved := self._hints.take_saved():
+            await self._reconcile(saved, just_saved=True)
+        if unchecked := self._hints.take_unchecked():
+            await self._reconcile(unchecked)
+        if self._hints.timer_is_due():
+            await self._reconcile({""}, by_timer=True)
+
+    async def _adopt(self, record: WorkspaceRecord) -> None:
+        options = msgspec.structs.replace(
+            record.options,
+            include=self._settings.include + record.options.include,
+            exclude=self._settings.exclude + record.options.exclude,
+        )
+        store = self._settings.store.folder
+        inside = [store.relative_to(self._root)] if store.is_relative_to(self._root) else []
+        self._rules = PathRules(options, frozenset(path.as_posix() for path in inside))
+        rescues = [pattern for pattern in options.exclude if pattern.startswith("!")]
+        recipe = repr((__version__, options.parse_ast, rescues))
+        if await self._write(self._writer.use_recipe, recipe) or self._served is None:
+            await self._reload_known()
+        self._writer.counts = RunCounts()
+        self._served = record
+        self._hints.check()
+
+    async def _reload_known(self) -> None:
+        # Results under way were made the old way.
+        for path in self._backlog.paths():
+            self._backlog.discard(path)
+        self._known = await self._write(self._writer.known_files)
+        self._hints.check()
+
+    async def _reconcile(
+        self, paths: set[str], *, just_saved: bool = False, by_timer: bool = False
+    ) -> None:
+        difference = await asyncio.to_thread(
+            reconcile, self._root, self._rules, self._known, self._backlog.paths(), paths
+        )
+        self._hints.note(paths, difference)
+        if by_timer and self._shows_missed_event(difference):
+            self._hints.note_missed_event()
+        skips = [
+            FileUpdate(path, entry.stamp, analysis=Analysis(skipped=entry.skipped))
+            for path, entry in difference.changed.items()
+            if entry.skipped
+        ]
+        for path in [*difference.gone, *(update.path for update in skips)]:
+            self._backlog.discard(path)
+        sizes = {path: e.size for path, e in difference.changed.items() if not e.skipped}
+        if just_saved and "" in paths:
+            # A rescan also finds all that was waiting already, which has no claim to go first.
+            sizes = {p: size for p, size in sizes.items() if p in paths or p not in self._backlog}
+        self._backlog.add(sizes, just_saved=just_saved)
+        self._start_parsing()
+        await self._apply(skips, difference.gone)
+
+    def _shows_missed_event(self, difference: Difference) -> bool:
+        long_ago = time.time_ns() - _EVENT_DELAY_NANOSECONDS
+        return any(
+            0 < entry.changed_ns < long_ago
+            and path not in self._backlog
+            and (path not in self._known or self._known[path].stamp is not None)
+            for path, entry in difference.changed.items()
+        )
+
+    def _start_parsing(self) -> None:
+        while len(self._parsing) <= _OUTSTANDING_JOBS:
+            # The last slot is kept for saves.
+            paths = self._backlog.take(saved_only=len(self._parsing) == _OUTSTANDING_JOBS)
+            if not paths:
+                return
+            self._parsing.add(self._spawn(self._parse(paths)))
+
+    async def _parse(self, paths: list[str]) -> list[FileUpdate]:
+        assert self._served
+        parse_ast, rules = self._served.options.parse_ast, self._rules
+        read = await asyncio.to_thread(
+            lambda: [read_file(self._root, path, self._known.get(path)) for path in paths]
+        )
+        changed = [(update, content) for update, content in read if content is not None]
+        if changed:
+            analyses = await self._jobs.parse(
+                [SourceFile(u.path, c, parse_ast, rules.is_rescued(u.path)) for u, c in changed]
+            )
+            for (update, _), analysis in zip(changed, analyses, strict=True):
+                update.analysis = analysis
+        return [update for update, _ in read]
+
+    async def _store_parsed(self) -> None:
+        done = {task for task in self._parsing if task.done()}
+        self._parsing -= done
+        # The next batches start before the write, but none with a file that is in this one.
+        self._start_parsing()
+        updates = [update for task in done for update in task.result()]
+        await self._apply([update for update in updates if self._backlog.finish(update.path)], [])
+
+    async def _apply(self, updates: list[FileUpdate], removals: list[str]) -> None:
+        if not updates and not removals:
+            return
+        await self._write(self._writer.apply, updates, removals)
+        for path in removals:
+            self._known.pop(path, None)
+        self._known.update((update.path, Known(update.stamp, update.digest)) for update in updates)
+        self._graph_is_behind |= bool(removals) or any(update.analysis for update in updates)
+        self._tidy_at = time.monotonic() + _TIDY_AFTER_SECONDS
+
+    async def _update_graph(self) -> None:
+        # After a large backlog its last few files are worth waiting for: the pass is a long one.
+        if self._graph_is_behind and not (self._backlog and self._had_large_backlog):
+            self._had_large_backlog = False
+            await self._report()
+            await self._write(self._writer.update_graph)
+            self._graph_is_behind = False
+
+    async def _advance_vectors(self) -> None:
+        if self._model is None or time.monotonic() < self._retry_model_at:
+            return
+        try:
+            if self._model_name or await self._adopt_model(self._model):
+                await self._store_embedded()
+                await self._start_embedding()
+        except Unavailable as error:
+            self._model_problem = str(error)
+            self._retry_model_at = time.monotonic() + RETRY_SECONDS
+
+    async def _adopt_model(self, model: Model) -> bool:
+        async def load() -> str:
+            return (await model.embedder()).name
+
+        loading = self._loading_model = self._loading_model or self._spawn(load())
+        if not loading.done():
+            return False
+        self._loading_model = None
+        self._model_name, self._model_problem = loading.result(), ""
+        if await self._write(self._writer.use_model, self._model_name):
+            await self._reload_known()
+            await self._look_at_disk()
+        return True
+
+    async def _start_embedding(self) -> None:
+        free = PARALLELISM + 1 - len(self._embedding)
+        if free <= 0:
+            return
+        taken = {card.card for cards in self._embedding.values() for card in cards}
+        cards = await self._write(self._writer.pending_cards, len(taken) + free * _CARDS_PER_JOB)
+        cards = list({card.card: card for card in cards if card.card not in taken}.values())
+        for start in range(0, min(len(cards), free * _CARDS_PER_JOB), _CARDS_PER_JOB):
+            batch = cards[start : start + _CARDS_PER_JOB]
+            self._embedding[self._spawn(self._embed(batch))] = batch
+
+    async def _embed(self, cards: list[PendingCard]) -> list[bytes]:
+        embedded = await self._jobs.embed([card.text for card in cards])
+        if embedded.model != self._model_name:
+            raise Unavailable(
+                "A worker on this Redis has another embedding model. Give all the same one."
+            )
+        return embedded.vectors
+
+    async def _store_embedded(self) -> None:
+        for task in [task for task in self._embedding if task.done()]:
+            await self._write(self._writer.store_vectors, self._embedding.pop(task), task.result())
+            self._model_problem = ""
+
+    async def _report(self) -> State:
+        assert self._served
+        pending_vectors = await self._write(self._writer.pending_card_count)
+        state: State = "ready"
+        if self._backlog or self._graph_is_behind:
+            state = "indexing"
+        elif self._model and not self._model_problem and (pending_vectors or not self._model_name):
+            state = "embedding"
+        progress = Progress(
+            requested=self._served.requested,
+            state=state,
+            pending_files=len(self._backlog),
+            pending_paths=self._backlog.first_paths(),
+            pending_vectors=pending_vectors,
+            watching=self._hints.mode,
+            watch_problem=self._hints.problem,
+            error=self._jobs.problem,
+            model_problem=self._model_problem,
+        )
+        await self._write(self._writer.report, progress)
+        return state
+
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._wake.set())
+        return task
+
+    async def _cancel_jobs(self) -> None:
+        tasks: list[asyncio.Task[Any]] = [*self._parsing, *self._embedding]
+        tasks += filter(None, [self._loading_model])
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _write(self, method: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        call = partial(method, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, call)

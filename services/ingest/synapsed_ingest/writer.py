@@ -1,0 +1,272 @@
+"""Writing one workspace's index. Every method blocks, and each change is one transaction."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import apsw
+import msgspec
+
+from synapsed_ingest.graph import GraphUpdater
+from synapsed_ingest.listing import folders_above
+from synapsed_ingest.rows import Analysis, FileUpdate, NodeRow
+from synapsed_shared.index_format import SCHEMA, Progress, RunCounts, folder_of, node_key
+from synapsed_shared.store import file_identity
+from synapsed_shared.words import index_words
+
+_NODE_COLUMNS = 11
+# Vectors that no node uses are kept up to this many, or as many as are in use if that is more.
+_SPARE_VECTORS = 20_000
+
+
+class Known(NamedTuple):
+    stamp: int | None
+    digest: int | None
+
+
+class PendingCard(NamedTuple):
+    node_id: int
+    card: int
+    text: str
+
+
+def delete_index(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+class IndexWriter:
+    def __init__(self, path: Path) -> None:
+        if not path.exists():
+            # The log of a deleted index must not be replayed into the new one.
+            delete_index(path)
+            path.touch(mode=0o600)
+        self._path = path
+        self._identity = file_identity(path)
+        self._db = apsw.Connection(str(path))
+        self.counts = RunCounts()
+        try:
+            self._prepare()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _prepare(self) -> None:
+        self._db.set_busy_timeout(10_000)
+        self._db.transaction_mode = "IMMEDIATE"
+        self._db.execute(
+            "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "PRAGMA journal_size_limit = 4000000; PRAGMA cache_size = -16000;"
+            "PRAGMA wal_autocheckpoint = 4000"
+        ).fetchall()
+        if not self._value("SELECT count(*) FROM sqlite_schema"):
+            with self._db:
+                self._db.execute(SCHEMA)
+                self._add_folder("")
+        self._graph = GraphUpdater(self._db)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def is_in_place(self) -> bool:
+        return file_identity(self._path) == self._identity
+
+    def known_files(self) -> dict[str, Known]:
+        rows = self._db.execute(
+            "SELECT path, stamp, digest FROM files WHERE language != '' OR skipped IS NOT NULL"
+        )
+        return {path: Known(stamp, digest) for path, stamp, digest in rows}
+
+    def report(self, progress: Progress) -> None:
+        progress.counts = self.counts
+        self._set("progress", msgspec.json.encode(progress))
+
+    def report_unchecked(self) -> None:
+        """The disk may have changed since the last report. A failure stands until it is mended."""
+        last = msgspec.json.decode(self._get("progress") or b"{}", type=Progress)
+        if last.state != "failed":
+            self.report(Progress(pending_vectors=last.pending_vectors))
+
+    def use_recipe(self, recipe: str) -> bool:
+        """Have every file parsed again if it was parsed another way. True if so."""
+        with self._db:
+            changed = self._get("recipe") != recipe
+            if changed:
+                self._set("recipe", recipe)
+                self._forget_stamps()
+        return changed
+
+    def use_model(self, name: str) -> bool:
+        """Drop another model's vectors. True if so: parsing then has to queue the cards again."""
+        with self._db:
+            previous = self._get("model")
+            self._set("model", name)
+            changed = previous not in (None, name)
+            if changed:
+                self._db.execute("DELETE FROM vectors; DELETE FROM pending_vectors")
+                self._forget_stamps()
+        return changed
+
+    def apply(self, updates: Collection[FileUpdate], removals: Collection[str] = ()) -> None:
+        with self._db:
+            emptied = set()
+            for path in removals:
+                self.counts.entities_deleted += len(self._remove(path))
+                emptied.update(folders_above(path))
+            for update in updates:
+                if update.analysis is None:
+                    self._db.execute(
+                        "UPDATE files SET stamp = ? WHERE path = ?", (update.stamp, update.path)
+                    )
+                    continue
+                self._replace(update, update.analysis)
+                if update.analysis.skipped:
+                    emptied.update(folders_above(update.path))
+            self._remove_empty(emptied - {""})
+
+    def update_graph(self) -> None:
+        self._graph.update()
+
+    def pending_cards(self, limit: int) -> list[PendingCard]:
+        """Source before tests, and the latest saved first."""
+        rows = self._db.execute(
+            "SELECT node_id, card, text FROM pending_vectors ORDER BY role, node_id DESC LIMIT ?",
+            (limit,),
+        )
+        return [PendingCard(*row) for row in rows]
+
+    def pending_card_count(self) -> int:
+        return int(self._value("SELECT count(*) FROM pending_vectors"))
+
+    def store_vectors(self, cards: list[PendingCard], vectors: list[bytes]) -> None:
+        with self._db:
+            self._db.executemany(
+                "INSERT OR IGNORE INTO vectors (card, vector) VALUES (?, ?)",
+                zip((card.card for card in cards), vectors, strict=True),
+            )
+            self._db.executemany(
+                "DELETE FROM pending_vectors WHERE node_id IN"
+                " (SELECT id FROM nodes WHERE card = ?)",
+                ((card.card,) for card in cards),
+            )
+        self.counts.embeddings_stored += len(cards)
+
+    def tidy(self) -> None:
+        """Drop the oldest unused vectors, empty the log and give memory back."""
+        in_use = self._value("SELECT count(*) FROM nodes WHERE card IS NOT NULL")
+        excess = self._value("SELECT count(*) FROM vectors") - in_use - max(in_use, _SPARE_VECTORS)
+        if excess > 0:
+            self._db.execute(
+                "DELETE FROM vectors WHERE id IN (SELECT id FROM vectors v WHERE NOT EXISTS"
+                " (SELECT 1 FROM nodes WHERE card = v.card) ORDER BY id LIMIT ?)",
+                (excess,),
+            )
+        self._db.wal_checkpoint()
+        self._db.release_memory()
+
+    def _replace(self, update: FileUpdate, analysis: Analysis) -> None:
+        before = self._remove(update.path)
+        if not analysis.skipped:
+            self._add_folder(folder_of(update.path))
+            self._db.execute("INSERT OR IGNORE INTO graph_pending VALUES (?)", (update.path,))
+        self._insert(update, analysis)
+        after = {node.key for node in analysis.nodes}
+        self.counts.entities_created += len(after - before)
+        self.counts.entities_updated += len(after & before)
+        self.counts.entities_deleted += len(before - after)
+        self.counts.files_parsed += not analysis.skipped
+        self.counts.files_failed += bool(analysis.problem)
+
+    def _insert(self, update: FileUpdate, analysis: Analysis) -> None:
+        first = 1 + (self._value("SELECT seq FROM sqlite_sequence WHERE name = 'nodes'") or 0)
+        nodes = list(enumerate(analysis.nodes, first))
+        self._db.execute(
+            "INSERT INTO files (path, stamp, digest, language, role, skipped, problem, first_node,"
+            " node_count) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(update.path, update.stamp, update.digest),
+                *(analysis.language, analysis.role, analysis.skipped, analysis.problem),
+                *(first, len(nodes)),
+            ),
+        )
+        file_id = self._db.last_insert_rowid()
+        if analysis.language:
+            self._db.execute(
+                "INSERT INTO contents VALUES (?, ?, ?)", (file_id, analysis.text, analysis.facts)
+            )
+        self._db.executemany(
+            "INSERT INTO nodes (id, file_id, key, parent, type, kind, name, qualified_name,"
+            " signature, doc, start_line, end_line, card) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)",
+            [(n, file_id, *msgspec.structs.astuple(node)[:_NODE_COLUMNS]) for n, node in nodes],
+        )
+        self._db.executemany(
+            "INSERT INTO words (rowid, name, context, body) VALUES (?, ?, ?, ?)",
+            [(n, node.name_words, node.context_words, node.body_words) for n, node in nodes],
+        )
+        self._db.executemany(
+            "INSERT INTO pending_vectors SELECT ?1, ?2, ?3, ?4"
+            " WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE card = ?3)",
+            [(n, analysis.role, x.card, x.card_text) for n, x in nodes if x.card is not None],
+        )
+
+    def _remove(self, path: str) -> set[int]:
+        """Returns the keys of the entities that it had."""
+        row = self._db.execute(
+            "SELECT id, language, first_node, first_node + node_count - 1 FROM files"
+            " WHERE path = ?",
+            (path,),
+        ).fetchone()
+        if row is None:
+            return set()
+        file_id, language, first, last = row
+        if language:
+            self._db.execute("INSERT OR IGNORE INTO graph_pending VALUES (?)", (path,))
+        self._db.executemany(
+            "DELETE FROM words WHERE rowid = ?", ((n,) for n in range(first, last + 1))
+        )
+        keys = self._db.execute(
+            "DELETE FROM files WHERE id = :file; DELETE FROM contents WHERE file_id = :file;"
+            "DELETE FROM pending_vectors WHERE node_id BETWEEN :first AND :last;"
+            "DELETE FROM nodes WHERE id BETWEEN :first AND :last RETURNING key",
+            {"file": file_id, "first": first, "last": last},
+        )
+        return {key for (key,) in keys}
+
+    def _add_folder(self, path: str) -> None:
+        if self._value("SELECT 1 FROM files WHERE path = ?", path):
+            return
+        name = path[len(folder_of(path)) : -1]
+        if path:
+            self._add_folder(folder_of(path))
+        node = NodeRow(
+            key=node_key(path),
+            parent=node_key(folder_of(path)) if path else None,
+            type="directory" if path else "project",
+            name=name,
+            name_words=index_words(name),
+            context_words=index_words(folder_of(path)),
+        )
+        self._insert(FileUpdate(path, None), Analysis(nodes=[node]))
+        self.counts.entities_created += 1
+
+    def _remove_empty(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            # "0" is the character after "/".
+            if not self._value(
+                "SELECT 1 FROM files WHERE path > ? AND path < ? AND language != '' LIMIT 1",
+                *(folder, folder[:-1] + "0"),
+            ):
+                self.counts.entities_deleted += len(self._remove(folder))
+
+    def _forget_stamps(self) -> None:
+        self._db.execute("UPDATE files SET stamp = NULL, digest = NULL")
+
+    def _get(self, name: str) -> Any:
+        return self._value("SELECT value FROM meta WHERE name = ?", name)
+
+    def _set(self, name: str, value: str | bytes) -> None:
+        if self._get(name) != value:
+            self._db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+
+    def _value(self, sql: str, *parameters: str) -> Any:
+        return self._db.execute(sql, parameters).get

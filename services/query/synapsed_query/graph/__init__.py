@@ -1,0 +1,1 @@
+"""The one graph of code, memories and knowledge-graph entities."""

@@ -1,0 +1,124 @@
+"""One search, from the query's text to a page of hits."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Annotated
+
+import msgspec
+
+from synapsed_query.catalog import HOW_TO_ADD
+from synapsed_query.context import MODEL_PATIENCE_SECONDS, Context
+from synapsed_query.operation import Request, clamp, clamp_count
+from synapsed_query.search.budget import fit
+from synapsed_query.search.code_source import code_sources
+from synapsed_query.search.fusion import fuse
+from synapsed_query.search.source import Hit, Query, Selection, Source
+from synapsed_query.targets import resolve_scopes
+from synapsed_shared.errors import InvalidRequest, Unavailable
+from synapsed_shared.words import query_words
+
+MAX_QUERY_CHARACTERS = 10_000
+_MAX_WORDS = 64
+
+SOURCE_PROVIDERS: list[Callable[[Context, Selection], Awaitable[Sequence[Source]]]] = [
+    code_sources,
+]
+
+
+class SearchRequest(Request):
+    query: Annotated[str, msgspec.Meta(description="A question, keywords or an identifier")]
+    scopes: Annotated[
+        list[str], msgspec.Meta(description="Paths, symbols or proj: URIs. Default: your project")
+    ] = []
+    types: Annotated[
+        list[str], msgspec.Meta(description="file, symbol, function, class, memory_entry, …")
+    ] = []
+    limit: float = 10
+    vector_weight: float = 1
+    lexical_weight: float = 1
+    graph_weight: float = 1
+    graph_depth: float = 1
+
+
+class SearchResult(msgspec.Struct):
+    results: list[Hit]
+    vector_retrieval_used: bool
+    warnings: list[str]
+
+
+async def select(context: Context, request: SearchRequest) -> Selection:
+    targets = await resolve_scopes(context, request.scopes)
+    return Selection(targets, bool(request.scopes), frozenset(request.types))
+
+
+async def all_sources(context: Context, selection: Selection) -> list[Source]:
+    return [source for provide in SOURCE_PROVIDERS for source in await provide(context, selection)]
+
+
+async def search(
+    context: Context, request: SearchRequest, sources: Sequence[Source] | None = None
+) -> SearchResult:
+    """Search ``sources``, or else all that the request selects."""
+    weights = _weights(request)
+    warnings: list[str] = []
+    query = await _prepare(context, request, weights, warnings)
+    if sources is None:
+        selection = await select(context, request)
+        sources = await all_sources(context, selection)
+        if not any(target.workspace for target in selection.targets):
+            warnings.append(f"No code is indexed here. {HOW_TO_ADD}")
+    gathered = [await source.gather(query) for source in sources]
+    page = fuse(gathered, weights)[: clamp_count(request.limit, 1, 50)]
+    hits = []
+    for position, source in enumerate(sources):
+        items = [item for item in page if item.source == position]
+        described = await source.hits(query, [item.entry for item in items]) if items else []
+        for item, hit in zip(items, described, strict=True):
+            if hit:
+                hit.score, hit.ranks = round(item.score, 4), item.channel_ranks()
+                hits.append((item.score, hit))
+        warnings += gathered[position].warnings
+    result = SearchResult(
+        results=[hit for _, hit in sorted(hits, key=lambda pair: -pair[0])],
+        vector_retrieval_used=any(candidates.vector for candidates in gathered),
+        warnings=list(dict.fromkeys(warnings)),
+    )
+    fit(result.results, overhead=len(msgspec.json.encode(result.warnings)) + 100)
+    return result
+
+
+def _weights(request: SearchRequest) -> tuple[float, float, float]:
+    lexical, vector, graph = (
+        clamp(weight, 0, 10)
+        for weight in (request.lexical_weight, request.vector_weight, request.graph_weight)
+    )
+    if not (lexical or vector or graph):
+        raise InvalidRequest("Every channel has weight 0. Give at least one a weight above it.")
+    return lexical, vector, graph
+
+
+async def _prepare(
+    context: Context,
+    request: SearchRequest,
+    weights: tuple[float, float, float],
+    warnings: list[str],
+) -> Query:
+    text = request.query.strip()
+    if not text:
+        raise InvalidRequest("The query is empty. Give a question, keywords or an identifier.")
+    if len(text) > MAX_QUERY_CHARACTERS:
+        raise InvalidRequest(f"A query is at most {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
+    lexical_weight, vector_weight, graph_weight = weights
+    # The graph channel starts from the others' best, so alone it still needs words to start from.
+    words = query_words(text) if lexical_weight or not vector_weight else []
+    if len(words) > _MAX_WORDS:
+        warnings.append(f"Only the first {_MAX_WORDS} words of the query were looked up.")
+    vector, model_name = None, ""
+    if vector_weight:
+        model = context.service.model
+        try:
+            [vector] = await model.embed([text], MODEL_PATIENCE_SECONDS)
+            model_name = (await model.embedder()).name
+        except Unavailable as error:
+            warnings.append(f"Searched without vectors. {error}")
+    depth = clamp_count(request.graph_depth, 1, 3) if graph_weight else 0
+    return Query(text, words[:_MAX_WORDS], vector, model_name, depth)

@@ -1,0 +1,44 @@
+import os
+
+import pytest
+
+from synapsed import Settings, Synapse, load_embedder
+
+
+@pytest.fixture(autouse=True)
+def scratch_store(monkeypatch, tmp_path):
+    """No test sees the developer's own settings or store."""
+    for name in list(os.environ):
+        if name == "MEMORY_FILE_PATH" or (name.startswith("SYNAPSE_") and "_TEST_" not in name):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("SYNAPSE_DB_PATH", str(tmp_path / "default-store" / "synapse.db"))
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    """The real model, loaded once."""
+    return load_embedder(Settings())
+
+
+@pytest.fixture
+async def synapse(tmp_path, embedder):
+    async with Synapse(db_path=tmp_path / "store" / "synapse.db", embedder=embedder) as opened:
+        yield opened
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skips_under_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skips_under_ci((yield))
+
+
+def _no_skips_under_ci(report):
+    """CI installs every server, so a skip there means a test silently did not run."""
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped under CI: {report.longrepr}"
+    return report
