@@ -47,7 +47,7 @@ def _method(
 def _path(value: object) -> str:
     if not isinstance(value, os.PathLike):
         raise InvalidRequest(f"An argument cannot be a {type(value).__name__}.")
-    return os.path.abspath(value)
+    return str(Path(value).absolute())
 
 
 class Synapse:

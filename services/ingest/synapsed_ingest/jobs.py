@@ -74,12 +74,14 @@ class JobWorker:
         except Exception as error:
             reply = (str(error) or repr(error), None)
         async with self._redis.pipeline(transaction=True) as pipeline:
-            pipeline.rpush(reply_to, msgspec.msgpack.encode(reply)).expire(reply_to, JOB_SECONDS)
+            pipeline.rpush(reply_to, msgspec.msgpack.encode(reply))
+            pipeline.expire(reply_to, JOB_SECONDS)
             await pipeline.execute()
 
     async def _work(self) -> None:
+        jobs: dict[str, Any] = {"parse": self.parse, "embed": self.embed}
         worker = Worker(
-            [func(self.parse, name="parse"), func(self.embed, name="embed")],
+            [func(job, name=name) for name, job in jobs.items()],
             redis_pool=self._redis,
             queue_name=self._redis.default_queue_name,
             job_serializer=self._redis.job_serializer,

@@ -90,7 +90,7 @@ class IndexWriter:
     def use_recipe(self, recipe: str) -> bool:
         """Have every file parsed again if it was parsed another way. True if so."""
         with self._db:
-            changed = self._get("recipe") != recipe
+            changed: bool = self._get("recipe") != recipe
             if changed:
                 self._set("recipe", recipe)
                 self._forget_stamps()
@@ -109,7 +109,7 @@ class IndexWriter:
 
     def apply(self, updates: Collection[FileUpdate], removals: Collection[str] = ()) -> None:
         with self._db:
-            emptied = set()
+            emptied: set[str] = set()
             for path in removals:
                 self.counts.entities_deleted += len(self._remove(path))
                 emptied.update(folders_above(path))

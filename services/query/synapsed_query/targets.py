@@ -36,7 +36,7 @@ class Target:
 
     @property
     def entity_id(self) -> str | None:
-        return self.workspace and self.node and entity_id(self.workspace, self.node.key)
+        return entity_id(self.workspace, self.node.key) if self.workspace and self.node else None
 
 
 def entity_id(workspace: Workspace, key: int) -> str:
@@ -96,8 +96,9 @@ async def source_of(target: Target) -> str | None:
     if not (target.workspace and target.node and target.node.type in ("file", "symbol")):
         return None
     async with target.workspace.index.snapshot() as snapshot:
-        node = await snapshot.entity(target.node.key)
-        return node and "\n".join((await snapshot.lines(node))[node.start_line - 1 : node.end_line])
+        if (node := await snapshot.entity(target.node.key)) is None:
+            return None
+        return "\n".join((await snapshot.lines(node))[node.start_line - 1 : node.end_line])
 
 
 async def why_missing(target: Target) -> str:

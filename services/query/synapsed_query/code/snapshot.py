@@ -240,7 +240,7 @@ class Snapshot:
             f"SELECT e.source, e.relation, e.target, e.line, e.resolved FROM {tables} LIMIT ?",
             (json_list(keys), limit),
         )
-        return [Edge(*row[:4], bool(row[4])) for row in rows]
+        return [Edge(s, relation, t, line, bool(proven)) for s, relation, t, line, proven in rows]
 
 
 def json_list(values: Iterable[object]) -> str:

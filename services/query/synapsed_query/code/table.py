@@ -89,7 +89,8 @@ class NodeTable:
             return np.zeros(count, np.float32)
         query = quantize(vector)[None]
         dots = np.asarray(numkong.cdist(query, self._vectors[:count], metric="dot"))[0]
-        return dots.astype(np.float32) * self._inverse_norms / float(np.linalg.norm(query))
+        cosines: Scores = dots.astype(np.float32) * self._inverse_norms
+        return cosines / max(float(np.linalg.norm(query)), 1.0)
 
     def has_vectors(self) -> bool:
         return bool(self._vectors.size)

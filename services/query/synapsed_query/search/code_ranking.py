@@ -72,7 +72,7 @@ def lexical_scores(
 ) -> Scores:
     """A node's own words, plus what its file as a whole and the file's path say."""
     w = WEIGHTS
-    node_count, file_count = np.count_nonzero(table.alive), np.count_nonzero(table.file_alive)
+    node_count, file_count = int(np.count_nonzero(table.alive)), int(table.file_alive.sum())
     sizes = np.diff(table.file_start, append=len(table.ids))
     typical = node_count / max(file_count, 1)
     saturation = w.saturation * (1 - w.length + w.length * sizes / typical)
