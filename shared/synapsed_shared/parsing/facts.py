@@ -25,7 +25,7 @@ FOREIGN: Final = "-"
 NULL: Final = "0"
 
 # Steps. Any other step is a member's name.
-CALL: Final = "("  # followed by the number of arguments, in languages that overload
+CALL: Final = "("  # in languages that overload, the arguments' types follow: "(int,?)"
 INSTANCE: Final = ":"
 INDEX: Final = "["
 EACH: Final = "<"
@@ -34,9 +34,10 @@ ENTER: Final = "&"  # what `with` gives
 LIST_OF: Final = ">"
 MAP_OF: Final = "}"
 SUPER: Final = "^"
+CLASS_OF: Final = "."
 DOUBT: Final = "~"
 OPERATORS: Final = frozenset(
-    (CALL, INSTANCE, INDEX, EACH, UNWRAP, ENTER, LIST_OF, MAP_OF, SUPER, DOUBT)
+    (CALL, INSTANCE, INDEX, EACH, UNWRAP, ENTER, LIST_OF, MAP_OF, SUPER, CLASS_OF, DOUBT)
 )
 
 # Owners in `Declarations.members` that are not symbols.
@@ -45,9 +46,19 @@ EXPORTS: Final = "<exports>"
 # The export that stands for the module itself, as in `module.exports = f`.
 WHOLE_MODULE: Final = "="
 
+# Ends the key of a field or module that shares its name with a function.
+FIELD: Final = " "
+
 TYPE_KINDS: Final = frozenset(("class", "interface", "struct", "enum", "trait", "type"))
 FUNCTION_KINDS: Final = frozenset(("function", "method"))
 VALUE_KINDS: Final = frozenset(("constant", "variable"))
+
+
+class Parameters(msgspec.Struct, array_like=True, gc=False):
+    fewest: int
+    most: int
+    # Their plain type names, or "?".
+    types: list[str]
 
 
 class Declarations(msgspec.Struct, array_like=True, gc=False):
@@ -62,8 +73,8 @@ class Declarations(msgspec.Struct, array_like=True, gc=False):
     bases: dict[str, list[str]] = {}
     # Later definitions of the same name in the same scope: overloads, or a type and a value.
     twins: dict[str, list[str]] = {}
-    # Fewest and most arguments, in languages that overload.
-    arities: dict[str, tuple[int, int]] = {}
+    # Only in languages that overload.
+    parameters: dict[str, Parameters] = {}
     # Methods that run when they are read.
     properties: list[str] = []
     # Methods whose owner is defined in another file -> that owner.
@@ -81,6 +92,8 @@ class Uses(msgspec.Struct, array_like=True, gc=False):
     calls: dict[str, list[int]] = {}
     references: dict[str, list[int]] = {}
     imports: dict[str, list[int]] = {}
+    # The line of each symbol's name.
+    lines: list[int] = []
 
 
 class Facts(msgspec.Struct, array_like=True, gc=False):
@@ -114,6 +127,12 @@ def merge(chains: list[str]) -> str:
         return distinct[0] if distinct else NULL
     known = next((chain for chain in distinct if chain not in (UNKNOWN, FOREIGN)), UNKNOWN)
     return extend(known, DOUBT)
+
+
+def last_name(chain: str) -> str:
+    """The last name in a chain: `Store` for an instance of `db.Store`."""
+    names = [step for step in chain.split(SEPARATOR) if step[:1] not in OPERATORS]
+    return names[-1].rpartition(".")[2].lstrip(SYMBOL + SELF + MODULE)
 
 
 def plain_name(qualified_name: str) -> str:

@@ -27,6 +27,8 @@ def read_import(
         return alias or "".join(path[-1:]), binding, binding
 
     chain = module_chain(one(captures, "import.module"))
+    if last := one(captures, "import.dotted"):
+        chain = facts.MODULE + _dotted_name(last)
     name = "default" if "import.default" in captures else text_of(one(captures, "import.name"))
     binding = Binding(scope, 0, facts.extend(chain, name) if name else chain, declared=True)
     segments = _SEGMENT.findall(_VERSION.sub("", chain)) or [""]
@@ -35,6 +37,15 @@ def read_import(
     if "import.last" in captures:
         name = segments[-1]
     return alias or name, binding, binding
+
+
+def _dotted_name(last: Node) -> str:
+    """The name that ends in `last`, where the grammar has a node for each word but none for all."""
+    words = [text_of(last)]
+    while (dot := last.prev_sibling) and dot.type == "." and dot.prev_sibling:
+        last = dot.prev_sibling
+        words.append(text_of(last))
+    return ".".join(reversed(words))
 
 
 def _path(node: Node, language: Language) -> list[str]:

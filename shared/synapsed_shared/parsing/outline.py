@@ -1,6 +1,5 @@
 """One pass over a file's matches, in source order, that builds its symbols and scopes."""
 
-import re
 from collections import Counter
 
 from tree_sitter import Node
@@ -11,9 +10,10 @@ from synapsed_shared.parsing.imports import read_import
 from synapsed_shared.parsing.languages.row import Language
 from synapsed_shared.parsing.matches import Event, Matches, one
 from synapsed_shared.parsing.model import Symbol
+from synapsed_shared.parsing.overloads import read_parameters, type_name
 from synapsed_shared.parsing.prose import Lead, Prose
 from synapsed_shared.parsing.scopes import Binding, Scope, ScopeKind, Spans
-from synapsed_shared.parsing.shapes import parts_of, text_of
+from synapsed_shared.parsing.shapes import text_of
 
 _SCOPE_KINDS: dict[str, ScopeKind] = {
     "": "block",
@@ -23,10 +23,7 @@ _SCOPE_KINDS: dict[str, ScopeKind] = {
     "class": "class",
     "extension": "extension",
 }
-_GENERIC_ARGUMENTS = re.compile(r"[<\[].+[>\]]", re.DOTALL)
-_WORD = re.compile(r"[\w$]+")
 _DERIVED_VALUES = (("each", facts.EACH), ("unwrap", facts.UNWRAP), ("enter", facts.ENTER))
-_MANY = 99
 
 
 class Outline:
@@ -36,6 +33,7 @@ class Outline:
         self.language = language
         self.doc = ""
         self.symbols: list[Symbol] = []
+        self.name_lines: list[int] = []
         self.declarations = Declarations()
         self.top = Scope("module", size, None, key=facts.TOP_LEVEL)
         self.exports = Scope("object", size, self.top, key=facts.EXPORTS)
@@ -56,7 +54,7 @@ class Outline:
         # Methods written outside their type, with the scope that names it.
         self.attached: list[tuple[str, Scope]] = []
         # Assignments to a member of something: (object, name, binding).
-        self.fields: list[tuple[Node, str, Binding]] = []
+        self.fields: list[tuple[Node | None, str, Binding]] = []
         self.assignments: list[tuple[str, Binding]] = []
         self.imports: list[tuple[Binding, int]] = []
         self.stars: list[Binding] = []
@@ -89,7 +87,7 @@ class Outline:
     def _definition(self, event: Event, scope: Scope) -> None:
         captures, kind = event.captures, event.variant
         name_node = one(captures, "name")
-        name = " ".join(text_of(name_node).strip("\"'").split()) if name_node else "default"
+        name = " ".join(text_of(name_node).strip("\"':").split()) if name_node else "default"
         if not name:
             return
         self.name_starts.add(name_node.start_byte if name_node else -1)
@@ -135,8 +133,8 @@ class Outline:
         node, parent = event.node, scope.symbol
         prefix = self.symbols[parent].qualified_name + "." if parent >= 0 else ""
         owner = scope.owner if scope.kind == "extension" else one(event.captures, "owner")
-        if owner and (words := _WORD.findall(_GENERIC_ARGUMENTS.sub("", text_of(owner)))):
-            prefix += words[-1] + "."
+        if owner:
+            prefix += type_name(owner).removesuffix("[]") + "."
             parent = self._positions.get(prefix[:-1], parent)
         qualified = prefix + name
         self._namesakes[qualified] += 1
@@ -157,6 +155,7 @@ class Outline:
         self._positions[qualified] = len(self.symbols)
         self.sources.open(lead.byte, node.end_byte, len(self.symbols))
         self.symbols.append(symbol)
+        self.name_lines.append((one(event.captures, "name") or node).start_point[0] + 1)
         self.declarations.kinds[qualified] = kind
         return symbol
 
@@ -168,7 +167,8 @@ class Outline:
         elif kind in VALUE_KINDS:
             inner = self._inner("value", event, scope)
         else:
-            inner = self._inner("class" if kind in TYPE_KINDS else "module", event, scope)
+            is_class = kind in TYPE_KINDS or "mixin" in captures
+            inner = self._inner("class" if is_class else "module", event, scope)
             inner.key = qualified
             self.tables.append(inner)
         inner.symbol = len(self.symbols) - 1
@@ -184,7 +184,7 @@ class Outline:
         if "property" in captures or "property" in lead.flags:
             self.declarations.properties.append(qualified)
         if self.language.overloads and (parameters := one(captures, "parameters")):
-            self.declarations.arities[qualified] = _arity(parameters)
+            self.declarations.parameters[qualified] = read_parameters(parameters)
 
         binding = Binding(scope, 0, facts.SYMBOL + qualified, declared=True)
         if "exported" in captures:
@@ -238,7 +238,7 @@ class Outline:
 
     def _field(self, event: Event, scope: Scope) -> None:
         self.fields.append(
-            (event.captures["object"][0], text_of(event.node), _binding(event, scope))
+            (one(event.captures, "object"), text_of(event.node), _binding(event, scope))
         )
 
     def _member(self, event: Event, scope: Scope) -> None:
@@ -307,10 +307,3 @@ def _binding(event: Event, scope: Scope) -> Binding:
     if binding.value and binding.value.start_byte > event.start and not binding.steps:
         binding.start = binding.value.end_byte
     return binding
-
-
-def _arity(parameters: Node) -> tuple[int, int]:
-    texts = [text_of(parameter) for parameter in parts_of(parameters)]
-    variadic = any("..." in text or text.startswith(("vararg ", "params ")) for text in texts)
-    optional = sum("=" in text.rpartition(")")[2] for text in texts)
-    return len(texts) - optional - variadic, _MANY if variadic else len(texts)

@@ -83,7 +83,7 @@ class Prose:
             pieces.append(self._source[start : comment.start_byte])
             start = comment.end_byte
         text = b" ".join([*pieces, self._source[start:end]]).decode(errors="ignore")
-        if "\n" in text:
+        if "\n" in text or "  " in text:
             text = _TIGHTEN.sub("", " ".join(text.split()))
         return shorten(text.strip().rstrip("{:;= "), MAX_SIGNATURE)
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from synapsed_shared.parsing import facts
 from synapsed_shared.parsing.facts import UNKNOWN, extend, merge
+from synapsed_shared.parsing.overloads import literal_type, type_name
 from synapsed_shared.parsing.scopes import Binding, Scope
-from synapsed_shared.parsing.shapes import module_chain, parts_of, text_of
+from synapsed_shared.parsing.shapes import NAME, Typed, child, module_chain, parts_of, text_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -56,7 +57,11 @@ class Reader:
             return self.value(name, scope)
         if name is None:
             return UNKNOWN
-        return extend(self.value(owner, scope), text_of(name) or UNKNOWN)
+        chain = self.value(owner, scope)
+        if chain == UNKNOWN and self._values.get(owner.type) is NAME:
+            # The name of a variable is a hint at its type.
+            chain = extend(chain, text_of(owner) or UNKNOWN)
+        return extend(chain, text_of(name) or UNKNOWN)
 
     def call(
         self, callee: Node | None, receiver: Node | None, arguments: Node | None, scope: Scope
@@ -68,11 +73,13 @@ class Reader:
         if known := self._calls.get(callee.id):
             return known
         chain = self.member(receiver, callee, scope) if receiver else self.value(callee, scope)
+        if self.language.implicit_self and self.language.separate_fields and not receiver:
+            chain = self._method_named(callee, scope) or chain
         step = facts.CALL
         if chain[0] == facts.FREE and (special := self._special_call(chain[2:], arguments, scope)):
             return special
         if arguments and self.language.overloads:
-            step += str(len(parts_of(arguments)))
+            step += ",".join(self._type_name(each, scope) for each in parts_of(arguments)) + ")"
         chain = self._calls[callee.id] = extend(chain, step)
         return chain
 
@@ -82,9 +89,9 @@ class Reader:
         if name in language.self_names or name in language.class_names:
             chain = self.this(scope)
             if chain != UNKNOWN:
-                return chain
+                return chain if name in language.self_names else extend(chain, facts.CLASS_OF)
         if bindings := self.lookup(name, position, scope):
-            return self._chosen(bindings, position, scope)
+            return self._chosen(name, bindings, position, scope)
         if language.implicit_self and (holders := self._classes_around(scope)):
             return f"{facts.WITHIN}{holders}\t{name}"
         return f"{facts.FREE}\t{name}"
@@ -107,6 +114,10 @@ class Reader:
                     return bindings
             current = current.parent
         return None
+
+    def is_variable(self, name: Node, scope: Scope) -> bool:
+        bindings = self.lookup(text_of(name), name.start_byte, scope)
+        return bool(bindings and not bindings[0].declared)
 
     def path(self, segments: list[str], position: int, scope: Scope) -> str:
         chain = self.named(segments[0], position, scope)
@@ -152,12 +163,16 @@ class Reader:
         deciding = [b for b in bindings if b.declared] or [b for b in bindings if b.type]
         return merge([self.bound(binding) for binding in deciding or bindings])
 
-    def _chosen(self, bindings: list[Binding], position: int, scope: Scope) -> str:
+    def _chosen(self, name: str, bindings: list[Binding], position: int, scope: Scope) -> str:
         """The chain at `position`: certain if all bindings agree, else the nearest one above."""
         first = bindings[0]
         if len(bindings) == 1:
             return first.chain or self.bound(first)
         if first.scope.kind in ("module", "class"):
+            if self.language.separate_fields and first.scope.key is not None:
+                # Which of them is meant depends on what follows, so the resolver chooses.
+                holder = facts.SYMBOL + first.scope.key if first.scope.key else facts.FREE
+                return extend(holder, name)
             return self._once(bindings) or UNKNOWN
         at = bisect_right(bindings, position, key=lambda binding: binding.start)
         nearest = bindings[max(at - 1, 0)]
@@ -193,7 +208,10 @@ class Reader:
     def _imported(self, path: list[str], binding: Binding) -> str:
         found = self.lookup(path[0], 0, binding.scope)
         others = [each for each in found or () if each is not binding and each.chain != UNKNOWN]
-        chain = self.bound(others[0]) if others else self.module(path[0], binding.scope)
+        if path[0] in ("crate", "self", "super"):
+            chain = self.module(path[0], binding.scope)
+        else:
+            chain = self.bound(others[0]) if others else extend(facts.FREE, path[0])
         for segment in path[1:]:
             chain = extend(chain, segment)
         return chain
@@ -207,11 +225,26 @@ class Reader:
             return facts.SYMBOL + modules[0].key
         return facts.MODULE + name
 
+    def _method_named(self, callee: Node, scope: Scope) -> str | None:
+        """Where variables are never called, a bare call means a method whatever else is bound."""
+        if callee.type != "identifier":
+            return None
+        return f"{facts.WITHIN}{self._classes_around(scope)}\t{text_of(callee)}"
+
+    def _type_name(self, argument: Node, scope: Scope) -> str:
+        shape = self._values.get(argument.type)
+        if isinstance(shape, Typed):
+            return type_name(child(argument, shape.part))
+        if shape is NAME:
+            bindings = self.lookup(text_of(argument), argument.start_byte, scope)
+            return type_name(bindings[0].type) if bindings and len(bindings) == 1 else UNKNOWN
+        return literal_type(argument)
+
     def _special_call(self, name: str, arguments: Node | None, scope: Scope) -> str | None:
         if name == "super":
             return extend(self.this(scope), facts.SUPER)
         if name in self.language.import_functions and arguments:
-            first = next(iter(parts_of(arguments)), None)
+            first = child(arguments, 0)
             return module_chain(first) if first and "string" in first.type else UNKNOWN
         return None
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from synapsed_shared.parsing.scopes import Scope
 
 # A child: its field name, or its position among the named children (-1 is the last).
-Part = str | int
+# A tuple is a path of them.
+Part = str | int | tuple[str | int, ...]
 
 _WORD = re.compile(r"\w+")
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.\w+)*")
@@ -28,6 +29,9 @@ def child(node: Node, part: Part | None) -> Node | None:
         return node.child_by_field_name(part)
     if part is None:
         return None
+    if isinstance(part, tuple):
+        inner = child(node, part[0])
+        return child(inner, part[1:]) if inner and part[1:] else inner
     children = parts_of(node)
     return children[part] if -len(children) <= part < len(children) else None
 
@@ -39,6 +43,12 @@ def parts_of(node: Node) -> list[Node]:
 
 def text_of(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def name_of(node: Node | None) -> str:
+    """A name without its type arguments, or the `template` that C++ can put before it."""
+    name = text_of(node).removeprefix("template ").partition("<")[0]
+    return "".join(name.split()) or facts.UNKNOWN
 
 
 def module_chain(node: Node | None) -> str:
@@ -71,6 +81,14 @@ class Member(Shape, frozen=True):
 
     def value(self, node: Node, reader: Reader, scope: Scope) -> str:
         return reader.member(child(node, self.owner), child(node, self.name), scope)
+
+
+class GenericMember(Member, frozen=True):
+    """`owner.name<T>`."""
+
+    def value(self, node: Node, reader: Reader, scope: Scope) -> str:
+        owner = reader.value(child(node, self.owner), scope)
+        return extend(owner, name_of(child(node, self.name)))
 
 
 class Call(Shape, frozen=True):
@@ -244,6 +262,22 @@ class Generic(Shape, frozen=True):
         if name == "Union":
             return merge([reader.instance(each, scope) for each in arguments])
         return reader.instance(base, scope)
+
+
+class Dotted(Generic, frozen=True):
+    """`a.b.C<D>` as one node, whose children are the names and then the arguments."""
+
+    base: Part = -2
+    arguments: Part | None = -1
+
+    def value(self, node: Node, reader: Reader, scope: Scope) -> str:
+        names = [text_of(each) for each in parts_of(node) if each.type != "type_arguments"]
+        return reader.path(names, node.start_byte, scope) if names else facts.UNKNOWN
+
+    def instance(self, node: Node, reader: Reader, scope: Scope) -> str:
+        if [each.type for each in parts_of(node)][1:] == ["type_arguments"]:
+            return Generic.instance(self, node, reader, scope)
+        return Shape.instance(self, node, reader, scope)
 
 
 def _container(item: str, step: str) -> str:

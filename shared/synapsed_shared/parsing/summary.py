@@ -18,7 +18,7 @@ def summarize(outline: Outline, matches: Matches, source: bytes) -> bytes:
     reader = Reader(outline)
     _place_assignments(outline, reader)
     _place_members(outline, reader)
-    uses = Uses()
+    uses = Uses(lines=outline.name_lines)
     for binding, line in outline.imports:
         uses.imports.setdefault(reader.bound(binding), [-1, line])
     _read_calls(outline, reader, matches, uses)
@@ -58,7 +58,7 @@ def _place_members(outline: Outline, reader: Reader) -> None:
         else:
             declarations.attached[qualified] = owner
     for target, name, binding in outline.fields:
-        owner = reader.value(target, binding.scope)
+        owner = reader.value(target, binding.scope) if target else reader.this(binding.scope)
         if owner[0] == facts.SELF and facts.SEPARATOR not in owner and owner[1] != "{":
             table_of(owner[1:]).bind(name, binding)
 
@@ -71,7 +71,12 @@ def _read_calls(outline: Outline, reader: Reader, matches: Matches, uses: Uses) 
         receiver = arguments = None
         if len(captures) > 1:
             receiver, arguments = one(captures, "receiver"), one(captures, "arguments")
-        chain = reader.call(callee, receiver, arguments, scope_at(start))
+        if "whole" not in captures:
+            chain = reader.call(callee, receiver, arguments, scope_at(start))
+        elif (whole := captures["whole"][0]) == callee and reader.is_variable(whole, scope_at(start)):
+            continue
+        else:
+            chain = reader.value(whole, scope_at(start))
         if chain in _UNINFORMATIVE:
             continue
         # The line of the name, which in a long chain of calls is not the first.
@@ -135,10 +140,23 @@ def _read_declarations(outline: Outline, reader: Reader) -> None:
     }
     # Evaluating a member can publish another table, which this loop then reaches.
     for table in outline.tables:
-        members = {
-            name: reader.merged(bindings)
-            for name, bindings in table.names.items()
-            if table.kind != "class" or not bindings[0].lexical
-        }
-        if members:
+        if members := _members_of(table, reader):
             declarations.members[table.key or ""] = members
+
+
+def _members_of(table: Scope, reader: Reader) -> dict[str, str]:
+    members = {}
+    for name, bindings in table.names.items():
+        if table.kind == "class" and bindings[0].lexical:
+            continue
+        if len(bindings) > 1 and reader.language.separate_fields:
+            fields = [b for b in bindings if not b.declared or _is_module(reader.bound(b))]
+            if 0 < len(fields) < len(bindings):
+                members[name + facts.FIELD] = reader.merged(fields)
+                bindings = [binding for binding in bindings if binding not in fields]
+        members[name] = reader.merged(bindings)
+    return members
+
+
+def _is_module(chain: str) -> bool:
+    return chain[0] == facts.MODULE and facts.SEPARATOR not in chain

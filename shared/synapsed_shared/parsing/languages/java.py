@@ -42,6 +42,7 @@ JAVA = Language(
     implicit_self=True,
     shadowing=True,
     overloads=True,
+    separate_fields=True,
     sequences=words("""
         List ArrayList LinkedList Set HashSet Collection Iterable Iterator Queue Deque Optional
         Supplier

@@ -46,8 +46,10 @@ class Language:
     class_body_scope: bool = False
     # Declaring a name again makes a new variable, and a local is unseen before its declaration.
     shadowing: bool = False
-    # Namesakes are told apart by their number of arguments.
+    # Namesakes are told apart by their arguments.
     overloads: bool = False
+    # A field or module can share its name with a function, and only a call means the function.
+    separate_fields: bool = False
     # Only what is marked as exported can be imported.
     explicit_exports: bool = False
     # Functions that return the module named by their argument, such as `require`.

@@ -10,7 +10,7 @@ _LITERALS = words("""
     string_literal raw_string_literal integer_literal float_literal boolean_literal char_literal
 """)
 _EXPRESSION_MACRO = re.compile(
-    rb"\b((?:debug_)?assert(?:_eq|_ne)?|e?print(?:ln)?|format|write(?:ln)?|panic|ready|dbg)!(?=\()"
+    rb"//.*|\b((?:debug_)?assert(?:_eq|_ne)?|e?print(?:ln)?|format|write(?:ln)?|panic|ready|dbg)!(?=\()"
 )
 _ITEM_MACRO = re.compile(
     rb"^([ \t]*)(?!macro_rules)[\w:]+! \{(?=\n(?:\s*(?://|#!?\[).*\n)*\s*"
@@ -21,7 +21,7 @@ _ITEM_MACRO = re.compile(
 
 def open_macros(source: bytes) -> bytes:
     """Make macros that hold ordinary expressions or items parse as such, and not as tokens."""
-    opened = bytearray(_EXPRESSION_MACRO.sub(rb"\1_", source))
+    opened = bytearray(_EXPRESSION_MACRO.sub(lambda m: m[1] + b"_" if m[1] else m[0], source))
     unclosed: set[bytes] = set()
     for macro in _ITEM_MACRO.finditer(source):
         closer = b"\n" + macro[1] + b"}"
@@ -75,11 +75,14 @@ RUST = Language(
     },
     class_names=words("Self"),
     shadowing=True,
+    separate_fields=True,
     import_groups={"scoped_use_list": "path"},
     wrappers=words("Box Rc Arc Pin Cow Ref RefMut MutexGuard ManuallyDrop"),
-    sequences=words("Option Result Vec VecDeque HashSet BTreeSet"),
+    sequences=words("Option Result Vec VecDeque HashSet BTreeSet Mutex RwLock RefCell"),
     mappings=words("HashMap BTreeMap"),
-    item_methods=words("unwrap expect unwrap_or unwrap_or_else unwrap_or_default"),
+    item_methods=words(
+        "unwrap expect lock borrow borrow_mut unwrap_or unwrap_or_else unwrap_or_default"
+    ),
     view_methods=words("""
         iter iter_mut into_iter as_ref as_mut as_deref take clone cloned values values_mut get
         get_mut first last pop pop_front pop_back next ok ok_or ok_or_else map_err filter rev drain

@@ -1,0 +1,105 @@
+"""What a file offers to others, and which readers a change to it affects."""
+
+from array import array
+from collections.abc import Iterable, Mapping
+from zlib import crc32
+
+from synapsed_ingest.graph import keys
+from synapsed_ingest.graph.rules import family_of, rules_for
+from synapsed_ingest.graph.storage import Offer
+from synapsed_shared.parsing import facts
+from synapsed_shared.parsing.facts import Declarations, plain_name
+
+Declared = tuple[str, Declarations]
+
+
+def offers_of(path: str, language: str, declarations: Declarations) -> set[Offer]:
+    offers = {(keys.file_ending(path), ""), (keys.file_ending(path.rpartition("/")[2]), "")}
+    family, rules = family_of(language), rules_for(language)
+    package = rules.package_of(path, declarations.package)
+    if package is not None:
+        offers.add((keys.package(family, package), ""))
+    for symbol, kind in declarations.kinds.items():
+        if "~" in symbol:
+            continue
+        owner, _, name = symbol.rpartition(".")
+        if kind == "method":
+            offers.add((keys.method(family, name), symbol))
+            if rules.implicit_interfaces and declarations.kinds.get(owner) == "interface":
+                offers.add((keys.interface_method(family, name), symbol))
+        if symbol in declarations.attached:
+            offers.add((keys.attached(plain_name(owner), name), symbol))
+        elif not owner or declarations.kinds.get(owner) == "module":
+            if kind not in facts.VALUE_KINDS or rules.guesses_free_names:
+                offers.add((keys.top_level(family, name), symbol))
+            if package is not None and not owner:
+                offers.add((keys.package_member(family, package, name), symbol))
+    for owner, _ in declarations.conformances:
+        offers.add((keys.conformance(facts.last_name(owner)), ""))
+    return offers
+
+
+def fingerprints(read: Iterable[str]) -> bytes:
+    """A collision costs only a needless resolve."""
+    return array("I", _hashes(read)).tobytes()
+
+
+class Changes:
+    def __init__(self) -> None:
+        # Whoever read one of these is affected.
+        self._keys: set[str] = set()
+        # Whoever read one of these paths is affected if they read one of its changed names too.
+        self._names: dict[int, set[int]] = {}
+        self._triggers: set[int] | None = None
+
+    def add(
+        self, path: str, before: Declared | None, after: Declared | None, offers: set[Offer]
+    ) -> None:
+        self._keys.update(key for key, _ in offers)
+        if before is None or after is None or _differs_throughout(before, after):
+            self._keys.add(path)
+        elif names := _changed_names(before[1], after[1]):
+            self._names[crc32(path.encode())] = _hashes(names)
+
+    def __bool__(self) -> bool:
+        return bool(self._keys or self._names)
+
+    def affect(self, reads: bytes) -> bool:
+        if self._triggers is None:
+            self._triggers = _hashes(self._keys)
+        read = memoryview(reads).cast("I")
+        if self._triggers and not self._triggers.isdisjoint(read):
+            return True
+        paths = self._names.keys() & read if self._names else ()
+        return any(not self._names[path].isdisjoint(read) for path in paths)
+
+
+def _differs_throughout(before: Declared, after: Declared) -> bool:
+    (old_language, old), (language, new) = before, after
+    # A file that is not code is read as text, like tsconfig.json.
+    return (
+        language == "text"
+        or (old_language, old.stars, old.package) != (language, new.stars, new.package)
+        or old.conformances != new.conformances
+        or (facts.EXPORTS in old.members) != (facts.EXPORTS in new.members)
+    )
+
+
+def _changed_names(old: Declarations, new: Declarations) -> set[str]:
+    symbols = set(old.properties) ^ set(new.properties)
+    for table in ("kinds", "types", "bases", "twins", "parameters", "attached"):
+        symbols |= _changed_keys(getattr(old, table), getattr(new, table))
+    names = set(map(plain_name, symbols))
+    for owner in _changed_keys(old.members, new.members):
+        before, after = old.members.get(owner, {}), new.members.get(owner, {})
+        names.update(name.rstrip(facts.FIELD) for name in _changed_keys(before, after))
+        names.add(keys.member_names(owner))
+    return names
+
+
+def _changed_keys(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:
+    return {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
+
+
+def _hashes(read: Iterable[str]) -> set[int]:
+    return set(map(crc32, map(str.encode, read)))

@@ -1,0 +1,131 @@
+"""Finding modules, and names in them: imports, re-exports, wildcards and packages."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from synapsed_ingest.graph import keys
+from synapsed_ingest.graph.rules.base import Place, nearest
+from synapsed_ingest.graph.values import FOREIGN, LOST, UNBOUND, UNKNOWN, Is, Value
+from synapsed_shared.parsing import facts
+
+if TYPE_CHECKING:
+    from synapsed_ingest.graph.resolver import Resolver
+    from synapsed_ingest.graph.workspace import File
+
+
+class Modules:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._workspace = resolver.workspace
+
+    def locate(self, file: File, specifier: str) -> Value:
+        return self._workspace.remember(self._locate, file, specifier) or UNKNOWN
+
+    def _locate(self, file: File, specifier: str) -> Value:
+        self._workspace.reads.add(file.path)
+        place = file.rules.locate(specifier, file.path, self._workspace)
+        return self._value_at(place, file) if place else Value(Is.OUTSIDE, file, specifier)
+
+    def _value_at(self, place: Place, importer: File) -> Value:
+        if place.package is not None:
+            value = Value(Is.PACKAGE, importer, place.package)
+        elif place.path:
+            value = Value(Is.MODULE, self._workspace.file(place.path))
+        else:
+            return LOST
+        if place.names:
+            value = self._resolver.follow(value, place.names, importer)
+        return value if place.sure else value.doubted()
+
+    def whole(self, module: Value) -> Value:
+        """What the module stands for, where it can be one value: `module.exports = f`."""
+        found = self._resolver.held(module.file, facts.EXPORTS, facts.WHOLE_MODULE, "")
+        return found.as_sure_as(module) if found else UNKNOWN
+
+    def member(self, owner: Value, name: str, call: str) -> Value:
+        if owner.tag == Is.OUTSIDE:
+            # Part of a longer name may yet be ours, as in a namespace package.
+            rules = owner.file.rules
+            if rules.separator and not (call and name.islower()):
+                return self.locate(owner.file, rules.join(owner.name, name))
+            return FOREIGN
+        return self._workspace.remember(self._member, owner, name, call) or UNKNOWN
+
+    def _member(self, owner: Value, name: str, call: str) -> Value:
+        found = self._own(owner, name, call)
+        # In a package's `__init__.py`, `from . import x` binds x to itself, which says nothing.
+        if found and found.tag != Is.UNKNOWN:
+            return found
+        file = owner.file
+        if owner.tag == Is.PACKAGE:
+            inner = file.rules.separator and self.locate(file, file.rules.join(owner.name, name))
+            return inner if inner and inner.tag != Is.OUTSIDE else UNBOUND
+        if path := file.rules.submodule(file.path, name, self._workspace):
+            return Value(Is.MODULE, self._workspace.file(path))
+        if found := found or (name != "default" and self._starred(file, name, call)) or None:
+            return found
+        if file.language.explicit_exports and owner.tag == Is.MODULE:
+            whole = self.whole(owner)
+            if name == "default":
+                return owner if whole.tag == Is.UNKNOWN else whole
+            if whole.tag != Is.UNKNOWN:
+                return self._resolver.follow(whole, (name,), file, call)
+        return UNBOUND
+
+    def free(self, file: File, name: str, call: str) -> Value | None:
+        """A name from outside the file's scopes: from its package, or a wildcard import."""
+        return self._workspace.remember(self._free, file, name, call)
+
+    def _free(self, file: File, name: str, call: str) -> Value | None:
+        if found := self._resolver.held(file, facts.TOP_LEVEL, name, call):
+            return found
+        if file.package is not None and (found := self._in_package(file, file.package, name)):
+            return found
+        if not file.language.explicit_exports and (found := self._starred(file, name, call)):
+            return found
+        place = file.rules.locate_name(name, file.path, self._workspace)
+        return self._value_at(place, file) if place else None
+
+    def _own(self, owner: Value, name: str, call: str) -> Value | None:
+        file = owner.file
+        if owner.tag == Is.PACKAGE:
+            return self._in_package(file, owner.name, name)
+        if owner.tag == Is.MODULE:
+            table = facts.EXPORTS if file.language.explicit_exports else facts.TOP_LEVEL
+            return self._resolver.held(file, table, name, call)
+        if owner.tag == Is.SYMBOL:
+            found = (
+                self._resolver.held(file, t.name, name, call) for t in self._resolver.twins(owner)
+            )
+            return next(filter(None, found), None)
+        return None
+
+    def _in_package(self, user: File, package: str, name: str) -> Value | None:
+        offered = dict(self._workspace.offered(keys.package_member(user.family, package, name)))
+        if not offered:
+            return None
+        paths = nearest(list(offered), user.path)
+        found = self._resolver.symbol(self._workspace.file(paths[0]), offered[paths[0]])
+        return found if len(paths) == 1 else found.doubted()
+
+    def _starred(self, file: File, name: str, call: str) -> Value | None:
+        self._workspace.reads.add(file.path)
+        if not file.declarations.stars:
+            return None
+        for module in self._workspace.remember(self._star_closure, file) or ():
+            if found := self._own(module, name, call):
+                return found.as_sure_as(module)
+        return None
+
+    def _star_closure(self, file: File) -> tuple[Value, ...]:
+        """Every module whose names `file` takes in. A later wildcard comes first, as it wins."""
+        found: dict[Value, None] = {}
+        waiting = [(file, chain) for chain in file.declarations.stars]
+        while waiting:
+            module = self._resolver.evaluate(*waiting.pop())
+            if module not in found and module.tag <= Is.PACKAGE:
+                found[module] = None
+                if module.tag == Is.MODULE and module.file is not file:
+                    waiting += [(module.file, chain) for chain in module.file.declarations.stars]
+        return tuple(found)

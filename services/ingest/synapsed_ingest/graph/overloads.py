@@ -1,0 +1,64 @@
+"""Choosing among the definitions that share a name."""
+
+from synapsed_ingest.graph.values import Value
+from synapsed_shared.parsing import facts
+from synapsed_shared.parsing.facts import Parameters
+
+
+def choose_overloads(twins: list[Value], call: str) -> list[Value]:
+    """The twins that `call` could mean. Never none."""
+    callable_twins = [each for each in twins if each.kind not in ("interface", "type", "module")]
+    twins = callable_twins or twins
+    if twins[0].name in twins[0].file.declarations.properties:
+        return twins[:1]
+    fits = [(fit(each, call), each) for each in twins]
+    best = max((score for score, _ in fits if score is not None), default=None)
+    return [each for score, each in fits if score == best]
+
+
+def fit(function: Value, call: str) -> int | None:
+    """How well the arguments of `call` suit the function, or None if it cannot take them."""
+    parameters = function.file.declarations.parameters.get(function.name)
+    if parameters is None or call == facts.CALL:
+        return 0
+    arguments = call[1:-1].split(",") if len(call) > 2 else []
+    if not parameters.fewest <= len(arguments) <= parameters.most:
+        return None
+    pairs = list(zip(arguments, parameters.types, strict=False))
+    # An argument of the very type wins only if no other argument could decide otherwise.
+    exact = len(pairs) == len(arguments) and all(given == wanted for given, wanted in pairs)
+    clashes = sum(_clash(given, wanted) for given, wanted in pairs)
+    return 4 * exact + (parameters.fewest == parameters.most) - 2 * clashes
+
+
+_SCALARS = {
+    name: group
+    for group, names in {
+        "text": "string",
+        "truth": "bool boolean",
+        "number": "int integer long short byte float double char character",
+    }.items()
+    for name in names.split()
+}
+
+
+def _clash(given: str, wanted: str) -> bool:
+    """Whether an argument of type `given` is evidently no `wanted`."""
+    if given == facts.UNKNOWN or wanted in ("Object", "object", "Any") or len(wanted) == 1:
+        return False
+    if given.endswith("[]") != wanted.endswith("[]"):
+        return True
+    groups = _SCALARS.get(given.lower()), _SCALARS.get(wanted.lower())
+    return groups[0] != groups[1] and wanted not in ("Number", "CharSequence", "Comparable")
+
+
+def overrides(parameters: Parameters | None, inherited: Value) -> bool:
+    """Whether a method with these parameters replaces `inherited`, and does not overload it."""
+    others = inherited.file.declarations.parameters.get(inherited.name)
+    if parameters is None or others is None:
+        return True
+    return len(parameters.types) == len(others.types) and all(
+        # A short name in capitals is a type parameter, which the subclass has filled in.
+        own == other or facts.UNKNOWN in (own, other) or (len(other) < 3 and other.isupper())
+        for own, other in zip(parameters.types, others.types, strict=True)
+    )

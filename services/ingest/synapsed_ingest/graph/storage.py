@@ -1,0 +1,150 @@
+"""The graph's SQL: the public `edges` and `unbound`, and the tables that keep them up to date."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import apsw
+import msgspec
+
+from synapsed_shared.index_format import node_key, unpack_text
+from synapsed_shared.parsing.facts import Declarations
+
+_SCHEMA = """
+-- Every indexed file, as it was when graph_pending was last consumed.
+CREATE TABLE IF NOT EXISTS graph_files (
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL UNIQUE,
+    language TEXT NOT NULL,
+    declarations BLOB NOT NULL
+);
+-- What can be found without knowing its file. See changes.offers_of.
+CREATE TABLE IF NOT EXISTS graph_offers (
+    key TEXT NOT NULL,
+    file INTEGER NOT NULL,
+    symbol TEXT NOT NULL,
+    PRIMARY KEY (key, file, symbol)
+) WITHOUT ROWID;
+-- Fingerprints of the keys that resolving a file read.
+CREATE TABLE IF NOT EXISTS graph_reads (file INTEGER PRIMARY KEY, keys BLOB NOT NULL);
+-- Files whose edges are out of date.
+CREATE TABLE IF NOT EXISTS graph_stale (file INTEGER PRIMARY KEY);
+"""
+
+# (key, qualified name or "")
+Offer = tuple[str, str]
+# (source, relation, target, line, resolved)
+EdgeRow = tuple[int, str, int, int, bool]
+
+_decode_declarations = msgspec.msgpack.Decoder(Declarations).decode
+
+
+class GraphStorage:
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._db = connection
+        with connection:
+            connection.execute(_SCHEMA)
+
+    def transaction(self) -> apsw.Connection:
+        return self._db
+
+    def pending_paths(self) -> list[str]:
+        return [path for (path,) in self._db.execute("SELECT path FROM graph_pending")]
+
+    def clear_pending(self) -> None:
+        self._db.execute("DELETE FROM graph_pending WHERE true")
+
+    def indexed(self, path: str) -> tuple[str, bytes] | None:
+        """The language and facts of a file in the index."""
+        row: tuple[str, bytes] | None = self._db.execute(
+            "SELECT language, facts FROM files JOIN contents ON file_id = id WHERE path = ?",
+            (path,),
+        ).get
+        return row
+
+    def text(self, path: str) -> str | None:
+        packed = self._db.execute(
+            "SELECT text FROM files JOIN contents ON file_id = id WHERE path = ?", (path,)
+        ).get
+        return None if packed is None else unpack_text(packed)
+
+    def declared(self, path: str) -> tuple[str, Declarations] | None:
+        row = self._db.execute(
+            "SELECT language, declarations FROM graph_files WHERE path = ?", (path,)
+        ).get
+        return (row[0], _decode_declarations(row[1])) if row else None
+
+    def declare(self, path: str, language: str, declarations: bytes, offers: set[Offer]) -> None:
+        file = self._db.execute(
+            "INSERT INTO graph_files (path, language, declarations) VALUES (?1, ?2, ?3)"
+            " ON CONFLICT (path) DO UPDATE SET language = ?2, declarations = ?3 RETURNING id",
+            (path, language, declarations),
+        ).get
+        self._db.executemany(
+            "INSERT INTO graph_offers VALUES (?, ?, ?)",
+            [(key, file, symbol) for key, symbol in offers],
+        )
+        self.mark_stale([file])
+
+    def withdraw(self, path: str, offers: set[Offer]) -> None:
+        if offers:
+            file = self._id_of(path)
+            self._db.executemany(
+                "DELETE FROM graph_offers WHERE key = ? AND file = ? AND symbol = ?",
+                [(key, file, symbol) for key, symbol in offers],
+            )
+
+    def forget(self, path: str) -> None:
+        self._db.execute(
+            "DELETE FROM graph_reads WHERE file = :id; DELETE FROM graph_stale WHERE file = :id;"
+            "DELETE FROM graph_files WHERE id = :id;"
+            "DELETE FROM edges WHERE file = :key; DELETE FROM unbound WHERE file = :key",
+            {"id": self._id_of(path), "key": node_key(path)},
+        )
+
+    def offered(self, key: str) -> list[tuple[str, str]]:
+        """The (path, qualified name) pairs under a key, in an order that every build shares."""
+        rows = self._db.execute(
+            "SELECT path, symbol FROM graph_offers JOIN graph_files ON id = file WHERE key = ?",
+            (key,),
+        )
+        return sorted((path, symbol) for path, symbol in rows)
+
+    def reads(self) -> Iterator[tuple[int, bytes]]:
+        """Of each file that is not stale already."""
+        yield from self._db.execute(
+            "SELECT file, keys FROM graph_reads WHERE file NOT IN graph_stale"
+        )
+
+    def mark_stale(self, files: list[int]) -> None:
+        self._db.executemany(
+            "INSERT OR IGNORE INTO graph_stale VALUES (?)", [(file,) for file in files]
+        )
+
+    def stale_paths(self) -> list[str]:
+        rows = self._db.execute("SELECT path FROM graph_stale CROSS JOIN graph_files ON id = file")
+        return sorted(path for (path,) in rows)
+
+    def replace_edges(
+        self, path: str, edges: Iterable[EdgeRow], unbound: Mapping[str, int], reads: bytes
+    ) -> None:
+        key = node_key(path)
+        self._db.execute(
+            "DELETE FROM edges WHERE file = :key; DELETE FROM unbound WHERE file = :key;"
+            "DELETE FROM graph_stale WHERE file = :id;"
+            "INSERT OR REPLACE INTO graph_reads VALUES (:id, :reads)",
+            {"id": self._id_of(path), "key": key, "reads": reads},
+        )
+        self._db.executemany(
+            "INSERT INTO edges (file, source, relation, target, line, resolved)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            [(key, *edge) for edge in edges],
+        )
+        self._db.executemany(
+            "INSERT INTO unbound (file, name, calls) VALUES (?, ?, ?)",
+            [(key, name, calls) for name, calls in unbound.items()],
+        )
+
+    def _id_of(self, path: str) -> int | None:
+        file: int | None = self._db.execute(
+            "SELECT id FROM graph_files WHERE path = ?", (path,)
+        ).get
+        return file

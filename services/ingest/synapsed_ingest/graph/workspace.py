@@ -1,0 +1,138 @@
+"""Everything that resolving can read, with a record of what it did read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from synapsed_ingest.graph import keys
+from synapsed_ingest.graph.rules import Rules, family_of, rules_for
+from synapsed_shared.parsing.facts import Declarations
+from synapsed_shared.parsing.languages import LANGUAGES
+from synapsed_shared.parsing.languages.row import Language
+
+if TYPE_CHECKING:
+    from synapsed_ingest.graph.storage import GraphStorage
+
+T = TypeVar("T")
+
+# How many answers may wait on one another. It keeps the Python stack within its limit.
+MAX_DEPTH = 48
+_NOT_CODE = Language("text", (), "", (), {})
+
+
+@dataclass(eq=False)
+class File:
+    path: str
+    language: Language
+    family: str
+    rules: Rules
+    declarations: Declarations
+
+    @cached_property
+    def package(self) -> str | None:
+        return self.rules.package_of(self.path, self.declarations.package)
+
+
+NO_FILE = File("", _NOT_CODE, "text", Rules(), Declarations())
+
+
+class Workspace:
+    """A snapshot of the indexed files. Whoever uses a `File` adds its path to `reads`."""
+
+    def __init__(self, storage: GraphStorage) -> None:
+        self.reads: set[str] = set()
+        self._storage = storage
+        self._files: dict[str, File] = {}
+        self._offers: dict[str, list[tuple[str, str]]] = {}
+        # Question -> (answer, what it read, how many questions deep it went).
+        self._answers: dict[Hashable, tuple[Any, set[str], int]] = {}
+        # Answers that a cycle or the depth limit cut short. They depend on where the asking began.
+        self._provisional: dict[Hashable, Any] = {}
+        self._depth = self._deepest = self._cuts = 0
+
+    @property
+    def cached_files(self) -> int:
+        return len(self._files)
+
+    def clear(self) -> None:
+        """Free the caches now. They are in reference cycles, and an idle worker never collects."""
+        self._files.clear()
+        self._offers.clear()
+        self._answers.clear()
+
+    def start_reading(self) -> set[str]:
+        self.reads = set()
+        return self.reads
+
+    def file(self, path: str) -> File:
+        self.reads.add(path)
+        if path not in self._files:
+            name, declarations = self._storage.declared(path) or ("text", Declarations())
+            language = LANGUAGES.get(name, _NOT_CODE)
+            self._files[path] = File(path, language, family_of(name), rules_for(name), declarations)
+        return self._files[path]
+
+    def offered(self, key: str) -> list[tuple[str, str]]:
+        self.reads.add(key)
+        if key not in self._offers:
+            self._offers[key] = self._storage.offered(key)
+        return self._offers[key]
+
+    def exists(self, path: str) -> bool:
+        return (path, "") in self.offered(keys.file_ending(path))
+
+    def ending_with(self, suffix: str) -> list[str]:
+        """The files whose last path segments are `suffix`."""
+        found = self.offered(keys.file_ending(suffix))
+        return [path for path, _ in found if path == suffix or path.endswith("/" + suffix)]
+
+    def package_files(self, family: str, package: str) -> list[str]:
+        return [path for path, _ in self.offered(keys.package(family, package))]
+
+    def parsed(self, path: str, parse: Callable[[str], T]) -> T | None:
+        """A manifest such as package.json, parsed once. None if it is absent or malformed."""
+        return self.remember(self._parse, path, parse)
+
+    def _parse(self, path: str, parse: Callable[[str], T]) -> T | None:
+        self.reads.add(path)
+        text = self._storage.text(path)
+        try:
+            return None if text is None else parse(text)
+        except (ValueError, RecursionError):
+            return None
+
+    def remember(self, work: Callable[..., T], *arguments: Hashable) -> T | None:
+        """`work(*arguments)`, done once. In a cycle, or too deep, the answer is None.
+
+        An answer never depends on which questions came before, so builds agree in any order.
+        """
+        question = (work, arguments)
+        depth = self._depth
+        known = self._answers.get(question)
+        if known is not None and depth + known[2] <= MAX_DEPTH:
+            self.reads |= known[1]
+            self._deepest = max(self._deepest, depth + known[2])
+            return known[0]  # type: ignore[no-any-return]
+        if depth >= MAX_DEPTH or question in self._provisional:
+            self._cuts += 1
+            return self._provisional.get(question)
+
+        outer_reads, outer_deepest, cuts = self.reads, self._deepest, self._cuts
+        reads = self.reads = set()
+        self._depth = self._deepest = depth + 1
+        self._provisional[question] = None
+        answer = work(*arguments)
+        if cuts == self._cuts:
+            self._answers[question] = (answer, reads, self._deepest - depth)
+            del self._provisional[question]
+        elif depth:
+            self._provisional[question] = answer
+        else:
+            self._provisional.clear()
+        outer_reads |= reads
+        self.reads, self._depth = outer_reads, depth
+        self._deepest = max(self._deepest, outer_deepest)
+        return answer
