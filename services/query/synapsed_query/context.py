@@ -7,10 +7,15 @@ from pathlib import Path
 
 from synapsed_query.background import background
 from synapsed_query.catalog import Catalog
+from synapsed_query.knowledge.graphs import Knowledge
 from synapsed_query.memory.service import Memories
 from synapsed_query.memory.sqlite.database import Database
+from synapsed_query.memory.sqlite.knowledge import SqliteKnowledge
+from synapsed_query.memory.sqlite.knowledge_vectors import SqliteGraphVectorQueue
 from synapsed_query.memory.sqlite.projects import SqliteProjects
 from synapsed_query.memory.sqlite.store import SqliteMemories
+from synapsed_query.memory.sqlite.whole import SqliteWhole
+from synapsed_query.transfer.storage import WholeStore
 from synapsed_shared.embedder import Embedder
 from synapsed_shared.model import Model
 from synapsed_shared.settings import Settings
@@ -35,6 +40,8 @@ class Service:
     database: Database
     catalog: Catalog
     memories: Memories
+    knowledge: Knowledge
+    whole: WholeStore
 
 
 @dataclass(frozen=True)
@@ -56,4 +63,8 @@ async def open_service(
         memories = Memories(await SqliteMemories.open(database), model)
         await stack.enter_async_context(background(memories.keep_saving_uses))
         await stack.enter_async_context(background(memories.backfill.run))
-        yield Service(settings, model, database, catalog, memories)
+        graphs, queue = await SqliteKnowledge.open(database), SqliteGraphVectorQueue(database)
+        knowledge = Knowledge(graphs, queue, model, MODEL_PATIENCE_SECONDS)
+        await stack.enter_async_context(background(knowledge.backfill.run))
+        whole = SqliteWhole(database)
+        yield Service(settings, model, database, catalog, memories, knowledge, whole)

@@ -132,7 +132,7 @@ async def register(store: ProjectStore, root: Path, identity: Identity) -> None:
 
 
 async def create_without_code(edits: ProjectEdits, name: str) -> Project:
-    return await edits.create(f"{_NO_CODE}{uuid.uuid4()}", name)
+    return await edits.create(f"{NO_CODE}{uuid.uuid4()}", name)
 
 
 def free_name(wanted: str, projects: list[Project]) -> str:
@@ -141,7 +141,7 @@ def free_name(wanted: str, projects: list[Project]) -> str:
     return next(name for name in names if name not in taken)
 
 
-_NO_CODE = "name:"
+NO_CODE = "name:"
 
 
 async def _create(
@@ -150,7 +150,7 @@ async def _create(
     key = identity.key or f"id:{uuid.uuid4()}"
     for project in projects:
         # Notes were written under this name before its code was indexed.
-        awaits_code = project.key.startswith(_NO_CODE) and project.id not in in_use
+        awaits_code = project.key.startswith(NO_CODE) and project.id not in in_use
         if awaits_code and project.name == identity.name:
             await edits.set_key(project, key)
             return project

@@ -13,9 +13,23 @@ MAX_METADATA_CHARACTERS = 65_536
 MAX_LABEL_CHARACTERS = 200
 
 
+class HoldsCredential(InvalidRequest):
+    def __init__(self, what: str, kind: str) -> None:
+        super().__init__(
+            f"The {what} holds {kind}, so nothing was stored. "
+            "Leave the secret out, and say where it is kept instead."
+        )
+        self.what, self.kind = what, kind
+
+
 def checked_text(text: str, what: str = "text", limit: int = MAX_TEXT_CHARACTERS) -> str:
     if not text.strip():
         raise InvalidRequest(f"The {what} is empty.")
+    return checked_string(text, what, limit)
+
+
+def checked_string(text: str, what: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
+    """It may be empty."""
     if len(text) > limit:
         raise InvalidRequest(
             f"The {what} has {len(text):,} characters, and at most {limit:,} are stored. "
@@ -24,10 +38,7 @@ def checked_text(text: str, what: str = "text", limit: int = MAX_TEXT_CHARACTERS
     if "\0" in text or text.encode(errors="replace").decode() != text:
         raise InvalidRequest(f"The {what} holds a NUL or half a character. Send plain text.")
     if kind := credential_kind(text):
-        raise InvalidRequest(
-            f"The {what} holds {kind}, so nothing was stored. "
-            "Leave the secret out, and say where it is kept instead."
-        )
+        raise HoldsCredential(what, kind)
     return text
 
 

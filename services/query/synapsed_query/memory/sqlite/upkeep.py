@@ -15,9 +15,8 @@ import sqlite_vec
 from filelock import FileLock
 
 from synapsed_shared.errors import Conflict, InvalidRequest, NotFound, Unavailable
-from synapsed_shared.store import Store
+from synapsed_shared.store import APPLICATION_ID, Store
 
-APPLICATION_ID = int.from_bytes(b"SYNd")
 _BUSY_MILLISECONDS = 30_000
 _KEPT_WAL_BYTES = 16 * 2**20
 
@@ -53,6 +52,8 @@ def migrate(store: Store) -> Migration:
         if not path.exists():
             path.touch(mode=0o600)
         with contextlib.closing(connect(path)) as connection:
+            # Before WAL, so that the file's own header says whose it is from the start.
+            connection.pragma("application_id", APPLICATION_ID)
             connection.pragma("journal_mode", "wal")
             connection.transaction_mode = "IMMEDIATE"
             with connection:
@@ -60,7 +61,6 @@ def migrate(store: Store) -> Migration:
                 saved = backup(store, label=f"v{version}") if 0 < version < newest else None
                 for script in migration_scripts()[version:]:
                     connection.execute(script).fetchall()
-                connection.pragma("application_id", APPLICATION_ID)
                 connection.pragma("user_version", newest)
     return Migration(str(path), version, newest, saved and str(saved))
 

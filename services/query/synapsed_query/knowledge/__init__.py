@@ -1,0 +1,1 @@
+"""The knowledge graph: named entities, observations about them, and relations between them."""
