@@ -1,0 +1,1 @@
+"""The operations over HTTP: MCP and REST on one port."""

@@ -1,0 +1,95 @@
+"""One HTTP request as the handlers see it once the gate has let it in, and how to answer it."""
+
+import dataclasses
+import logging
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import msgspec
+from litestar.types import Send
+
+from synapsed_query.context import Caller
+from synapsed_query.server import wire
+from synapsed_shared.errors import InvalidRequest, SynapseError
+
+logger = logging.getLogger(__name__)
+
+SCOPE_KEY = "synapsed.exchange"
+# Query parameters that describe the caller, on any route.
+CALLER_PARAMETERS = ("token", "workspace", "graph")
+SAFETY_HEADERS = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
+_MAX_NAME_LENGTH = 100
+
+
+@dataclasses.dataclass
+class Exchange:
+    headers: dict[str, str]
+    query: dict[str, list[str]]
+    body: bytes
+    caller: Caller
+    # The group of MCP tools on offer.
+    tools: str
+
+    @staticmethod
+    def of(scope: Mapping[str, Any]) -> "Exchange":
+        exchange: Exchange = scope[SCOPE_KEY]
+        return exchange
+
+    def parameter(self, name: str) -> str:
+        return first(self.query, name)
+
+
+def first(query: Mapping[str, list[str]], name: str) -> str:
+    return query[name][0] if name in query else ""
+
+
+def read_caller(headers: Mapping[str, str], query: Mapping[str, list[str]]) -> Caller:
+    workspace = first(query, "workspace")
+    caller = Caller(_folder(workspace) if workspace else None, first(query, "graph") or "default")
+    return named(caller, unquote(headers.get(wire.CLIENT_HEADER, "")))
+
+
+def named(caller: Caller, name: object) -> Caller:
+    """The caller with the name that a client gives itself, unless it already has one."""
+    if caller.client or not name or not isinstance(name, str):
+        return caller
+    return dataclasses.replace(caller, client=name[:_MAX_NAME_LENGTH])
+
+
+def failure(error: Exception) -> tuple[int, bytes]:
+    """The status and the ``{error}`` body that report an exception."""
+    if isinstance(error, SynapseError):
+        status, message = error.status, str(error)
+    else:
+        logger.error("A request failed unexpectedly.", exc_info=error)
+        status = 500
+        message = f"Internal error ({type(error).__name__}: {error}). The service's log has more."
+    # A message may quote a file name that is not valid Unicode.
+    return status, msgspec.json.encode({"error": message.encode(errors="replace").decode()})
+
+
+async def respond(
+    send: Send, status: int, body: bytes, headers: Iterable[tuple[bytes, bytes]] = ()
+) -> None:
+    length = (b"content-length", b"%d" % len(body))
+    await send(
+        {"type": "http.response.start", "status": status, "headers": [*_JSON, length, *headers]}
+    )
+    await send({"type": "http.response.body", "body": body, "more_body": False})
+
+
+_JSON = [
+    (name.encode(), value.encode())
+    for name, value in (SAFETY_HEADERS | {"content-type": "application/json"}).items()
+]
+
+
+def _folder(text: str) -> Path:
+    try:
+        if (path := Path(text).expanduser()).is_absolute():
+            return path.resolve()
+    except (OSError, ValueError, RuntimeError):
+        pass
+    raise InvalidRequest(f"?workspace= must be a folder's absolute path, not {text!r}.")

@@ -1,0 +1,25 @@
+"""What the server and its own clients agree on. Both import it, so it stays light."""
+
+import hmac
+
+# Names the program behind a request, percent-encoded, for the record of who wrote a memory.
+CLIENT_HEADER = "x-synapse-client"
+TOOL_GROUPS = ("all", "core", "graph")
+KEEP_ALIVE_SECONDS = 75
+MAX_BODY_BYTES = 8 * 2**20
+BODY_TOO_LARGE = (
+    f"The request is over {MAX_BODY_BYTES // 2**20} MiB. Send it as several smaller ones."
+)
+
+
+def proof(token: str, challenge: str, host: str, port: int) -> str:
+    """Shows that the server knows the token, without giving it away.
+
+    It covers the server's end of the connection, so that an impostor cannot pass a challenge on
+    to the real service and hand back the answer.
+    """
+    return hmac.new(token.encode(), f"{challenge} {host} {port}".encode(), "sha256").hexdigest()
+
+
+def base_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

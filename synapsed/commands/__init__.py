@@ -1,0 +1,16 @@
+"""The commands, one module a topic. A module is imported only when one of its commands runs."""
+
+# A command's name, then "module:function" in this package, in the order that --help lists them.
+COMMANDS = {
+    "serve": "services:serve",
+    "stop": "services:stop",
+    "status": "indexing:status",
+    "index": "indexing:index",
+    "forget": "indexing:forget",
+    "search": "code:search",
+    "read": "code:read",
+    "neighbors": "code:neighbors",
+    "ingest": "services:ingest",
+    "query": "services:query",
+    "worker": "services:worker",
+}

@@ -1,0 +1,85 @@
+"""Options that several commands share. Each may come before or after the command's name."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from synapsed_query.server.wire import TOOL_GROUPS
+from synapsed_shared.settings import Settings
+
+CommandT = TypeVar("CommandT", bound=Callable[..., Any])
+
+
+def current_settings() -> Settings:
+    """The environment's settings, overridden by the options given."""
+    return Settings.load(**{name: given(name) for name in Settings.__struct_fields__})
+
+
+def given(name: str) -> Any:
+    """A shared option's value, or None if it was left out."""
+    return click.get_current_context().meta.get(f"synapsed.{name}")
+
+
+def patterns() -> dict[str, Any]:
+    """--include and --exclude as a workspace's options. An empty pattern clears the saved ones."""
+    found = {name: given(f"{name}_patterns") for name in ("include", "exclude")}
+    return {name: value and tuple(filter(None, value)) for name, value in found.items()}
+
+
+def _shared(*names: str, **attributes: Any) -> Callable[[CommandT], CommandT]:
+    def keep(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+        if context.get_parameter_source(parameter.name) is not click.core.ParameterSource.DEFAULT:
+            context.meta[f"synapsed.{parameter.name}"] = value
+
+    return click.option(*names, expose_value=False, callback=keep, **attributes)
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[CommandT], CommandT]:
+    def decorate(command: CommandT) -> CommandT:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+store_option = _together(
+    _shared("--db", "db_path", metavar="FILE", help="The store's memory database.")
+)
+graph_option = _together(_shared("--graph", metavar="NAME", help="The knowledge-graph namespace."))
+model_options = _together(
+    _shared("--model-dir", metavar="FOLDER", help="Load the embedding model from this folder."),
+    _shared("--allow-remote-model", is_flag=True, help="Download it if that folder lacks it."),
+    _shared("--no-remote-model", is_flag=True, help="Never download the model."),
+)
+http_options = _together(
+    _shared("--host", "--sse-host", "host", metavar="ADDRESS", help="Listen here (127.0.0.1)."),
+    _shared(
+        "--port",
+        "--web-port",
+        "port",
+        type=click.IntRange(0, 65535),
+        metavar="PORT",
+        help="Listen on this port (8765); 0 takes a free one.",
+    ),
+    _shared("--no-auth", is_flag=True, help="Ask for no token. Only on loopback."),
+    _shared("--no-web", is_flag=True, help="Serve no web pages."),
+    _shared("--tools", type=click.Choice(TOOL_GROUPS), help="The MCP tools to offer (all)."),
+)
+pattern_options = _together(
+    _shared(
+        "--include",
+        "include_patterns",
+        multiple=True,
+        metavar="PATTERN",
+        help="Index only files that match, as in .gitignore. Repeatable.",
+    ),
+    _shared(
+        "--exclude",
+        "exclude_patterns",
+        multiple=True,
+        metavar="PATTERN",
+        help="Leave out files that match. Repeatable.",
+    ),
+)

@@ -1,0 +1,138 @@
+"""Commands that run and stop the services."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from urllib.parse import quote
+
+import click
+import msgspec
+
+from synapsed import presence
+from synapsed.commands import options
+from synapsed.commands.output import log_to_stderr, notice, print_lines
+from synapsed_query.server.wire import base_url
+from synapsed_shared.errors import Conflict
+from synapsed_shared.settings import Settings
+from synapsed_shared.workspaces import checked_root, read_records, request_indexing
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option("--git", is_flag=True, help="Index the git history of each PATH too.")
+@options.store_option
+@options.model_options
+@options.http_options
+@options.pattern_options
+def serve(paths: tuple[str, ...], git: bool) -> None:
+    """Run both services, watching each PATH and the folders added before."""
+    from synapsed.supervisor import StartFailed, supervise
+
+    settings = options.current_settings() if paths else _settings_with_patterns()
+    roots = [checked_root(path) for path in paths]
+    log_to_stderr()
+
+    def announce() -> None:
+        if running := presence.read_presence(settings.store):
+            print_lines(_endpoints(settings, running.url, running.token))
+
+    with presence.claim(settings) as claim:
+        for root in roots:
+            request_indexing(
+                settings.store, root, include_git_history=git or None, **options.patterns()
+            )
+        try:
+            supervise(settings, claim, ["--tools", options.given("tools") or "all"], announce)
+        except StartFailed:
+            sys.exit(1)
+
+
+@click.command()
+@options.store_option
+def stop() -> None:
+    """Stop the store's running service."""
+    store = options.current_settings().store
+    stopped = False
+    if store.folder.is_dir():
+        with presence.start_lock(store):
+            stopped = presence.stop_service(store)
+    print_lines(["Stopped." if stopped else "The service is not running."])
+
+
+@click.command()
+@options.store_option
+@options.model_options
+@options.http_options
+def query() -> None:
+    """Run the query service alone."""
+    from synapsed.running import run_query
+
+    settings = options.current_settings()
+    log_to_stderr()
+    with contextlib.ExitStack() as stack:
+        try:
+            claim = stack.enter_context(presence.claim(settings))
+        except Conflict:
+            claim = None
+            notice("Another service has this store, and commands will go on using that one.")
+
+        def on_listening(port: int, token: str) -> None:
+            if claim:
+                claim.publish(port, token)
+            print_lines(_endpoints(settings, base_url(settings.host, port), token))
+
+        tools = options.given("tools") or "all"
+        run_query(settings, on_listening, claim.revoked if claim else bool, tools)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@options.store_option
+@options.model_options
+@options.pattern_options
+def ingest(paths: tuple[str, ...]) -> None:
+    """Run the ingest worker alone, watching each PATH and the folders added before."""
+    import asyncio
+
+    from synapsed.running import until_stopped
+    from synapsed_ingest import service
+
+    settings = options.current_settings() if paths else _settings_with_patterns()
+    for path in paths:
+        request_indexing(settings.store, path, **options.patterns())
+    log_to_stderr()
+    asyncio.run(until_stopped(service.serve(settings)))
+
+
+@click.command()
+@options.store_option
+@options.model_options
+def worker() -> None:
+    """Take parsing and embedding jobs from SYNAPSE_REDIS_URL."""
+    import asyncio
+
+    from synapsed.running import until_stopped
+    from synapsed_ingest import service
+
+    log_to_stderr()
+    asyncio.run(until_stopped(service.work(options.current_settings())))
+
+
+def _settings_with_patterns() -> Settings:
+    """With no folder to save them for, patterns apply to every workspace for this run."""
+    patterns = {name: value for name, value in options.patterns().items() if value is not None}
+    return msgspec.structs.replace(options.current_settings(), **patterns)
+
+
+def _endpoints(settings: Settings, url: str, token: str) -> Iterator[str]:
+    secret = "" if settings.no_auth else f"?token={quote(token, safe='')}"
+    yield f"Synapsed is serving {settings.db_path}"
+    yield f"  MCP (Streamable HTTP)  {url}/mcp{secret}"
+    yield f"  MCP (SSE)              {url}/sse{secret}"
+    yield f"  REST                   {url}/api/status{secret}"
+    yield f"  OpenAPI                {url}/schema{secret}"
+    records = read_records(settings.store)
+    for record in records:
+        yield f"  Workspace              {record.root}"
+    if not records:
+        yield "No folder is indexed yet. Add one with `synapsed index PATH`."

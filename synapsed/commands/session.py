@@ -1,0 +1,113 @@
+"""What a command needs to call the shared service from the user's folder and show the answer."""
+
+import functools
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec
+
+import click
+
+from synapsed import project
+from synapsed.client import Connection
+from synapsed.commands import options
+from synapsed.commands.output import notice, print_json, print_lines
+from synapsed.on_demand import connect
+from synapsed_shared.settings import Settings
+
+Parameters = ParamSpec("Parameters")
+
+# What may follow a path: "::Session.refresh", ":12" or ":12-40".
+_AFTER_PATH = re.compile(r"(::.*|:\d+(-\d+)?)?\Z", re.DOTALL)
+_POLL_SECONDS = 0.05
+# A quick catch-up after a save passes in silence.
+_QUIET_SECONDS = 0.5
+_WORKER_START_SECONDS = 15.0
+
+
+class Session:
+    def __init__(self, settings: Settings, graph: str | None, as_json: bool) -> None:
+        self.settings = settings
+        self.as_json = as_json
+        self.folder = Path.cwd().resolve()
+        self._caller = {"workspace": str(self.folder), "graph": graph}
+
+    def call(self, route: str, /, **arguments: Any) -> Any:
+        """Call a route such as "GET /api/memory/{id}", starting the service if need be."""
+        return self.connection.call(route, arguments, self._caller)
+
+    def show(self, result: Any, render: Callable[[Any], Iterable[str]]) -> None:
+        """Print the result itself under --json, else its lines for people and its warnings."""
+        if self.as_json:
+            print_json(result)
+            return
+        print_lines(render(result))
+        for warning in result.get("warnings", ()) if isinstance(result, dict) else ():
+            notice(f"Note: {warning}")
+
+    def enter_project(self) -> None:
+        """Register this folder's repository if it is new, and wait until its words are indexed."""
+        self.root = project.enter(self.settings.store, self.folder)
+        if self._still_indexing(_QUIET_SECONDS):
+            from synapsed.commands.progress import progress_bar
+
+            with progress_bar(f"Indexing {self.root}") as show:
+                while self._still_indexing(_WORKER_START_SECONDS, show):
+                    if not self.settings.store.ingest_is_running():
+                        break
+
+    def target(self, text: str) -> str:
+        """Restate a path that was typed from the current folder. Anything else stays as it is."""
+        typed = _AFTER_PATH.sub("", text, count=1)
+        path = self.folder / os.path.expanduser(typed)
+        if not typed or not os.path.exists(path):
+            return text
+        path = path.resolve()
+        inside = self.root and path.is_relative_to(self.root) and path.relative_to(self.root)
+        return (inside or path).as_posix() + text[len(typed) :]
+
+    def path(self, path: str) -> str:
+        """Show a path in this folder's workspace as the user would type it."""
+        return os.path.relpath(self.root / path, self.folder) if self.root else path
+
+    @functools.cached_property
+    def connection(self) -> Connection:
+        return connect(self.settings)
+
+    @functools.cached_property
+    def root(self) -> Path | None:
+        """The registered workspace that holds the current folder."""
+        return project.registered_root(self.settings.store, self.folder)
+
+    def _still_indexing(
+        self, patience: float, show: Callable[[str, int], None] | None = None
+    ) -> bool:
+        """Whether this workspace's words are incomplete after up to ``patience`` seconds."""
+        deadline = time.monotonic() + patience
+        while self.root:
+            workspaces = self.call("GET /api/status")["workspaces"]
+            own = next((w for w in workspaces if w["root"] == str(self.root)), None)
+            if own is None or own["state"] != "indexing":
+                break
+            if show:
+                show("files", own["pending_files"])
+            if time.monotonic() > deadline:
+                return True
+            time.sleep(_POLL_SECONDS)
+        return False
+
+
+def with_session(command: Callable[Concatenate[Session, Parameters], None]) -> Callable[..., None]:
+    """Give a command --db, --graph and --json, and a Session as its first argument."""
+
+    @options.store_option
+    @options.graph_option
+    @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+    @functools.wraps(command)
+    def run(as_json: bool, *args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
+        session = Session(options.current_settings(), options.given("graph"), as_json)
+        command(session, *args, **kwargs)
+
+    return run

@@ -1,0 +1,121 @@
+"""Reaching the shared service, and starting it when there is none."""
+
+import contextlib
+import os
+import re
+import threading
+import time
+from pathlib import Path
+
+from synapsed.client import Connection, Unreachable
+from synapsed.commands.output import notice
+from synapsed.presence import Presence, is_running, read_presence, start_lock, stop_service
+from synapsed_shared import __version__
+from synapsed_shared.errors import Unavailable
+from synapsed_shared.settings import Settings, variable
+from synapsed_shared.store import Store
+
+_START_SECONDS = 60.0
+_MAX_LOG_BYTES = 5 * 2**20
+_SECRET_VARIABLES = re.compile(r"_(TOKEN|URL|KEY)\Z")
+
+
+def connect(settings: Settings) -> Connection:
+    connection = attach(settings.store)
+    if connection is None or _is_outdated(connection.service):
+        connection = _start(settings)
+    for difference in _differences(settings, connection.service):
+        notice(f"Note: {difference} Run `synapsed stop` to start it afresh.")
+    return connection
+
+
+def attach(store: Store) -> Connection | None:
+    """Connect only if the service is running."""
+    if (service := read_presence(store)) and service.port:
+        with contextlib.suppress(Unreachable):
+            return Connection(service)
+    return None
+
+
+def log_file(store: Store) -> Path:
+    return store.folder / "service.log"
+
+
+def _start(settings: Settings) -> Connection:
+    store = settings.store
+    store.create()
+    with start_lock(store):
+        if (service := read_presence(store)) and _is_outdated(service):
+            stop_service(store)
+        launch: _Launch | None = None
+        deadline = time.monotonic() + _START_SECONDS
+        while time.monotonic() < deadline:
+            if (launch is None or launch.ended.is_set()) and not is_running(store):
+                if launch:
+                    raise Unavailable(f"The service could not start. {launch.last_words()}")
+                # Clears the record of one that crashed, whose port may be anyone's by now.
+                stop_service(store)
+                launch = _Launch(settings)
+            if connection := attach(store):
+                return connection
+            time.sleep(0.02)
+    raise Unavailable(
+        f"The service has not answered for {_START_SECONDS:.0f} s. See {log_file(store)}, "
+        "or run `synapsed stop` and try again."
+    )
+
+
+class _Launch:
+    """A supervisor of our starting, which outlives us and shares none of our streams."""
+
+    def __init__(self, settings: Settings) -> None:
+        from subprocess import DEVNULL
+
+        from synapsed.processes import spawn
+
+        self._log = log_file(settings.store)
+        descriptor = os.open(self._log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        with os.fdopen(descriptor, "ab") as log:
+            if self._log.stat().st_size > _MAX_LOG_BYTES:
+                log.truncate(0)
+            self._offset = self._log.stat().st_size
+            process = spawn(settings, ["supervisor"], stdin=DEVNULL, stdout=log, stderr=log)
+        self.ended = threading.Event()
+
+        def reap() -> None:
+            process.wait()
+            self.ended.set()
+
+        threading.Thread(target=reap, daemon=True).start()
+
+    def last_words(self) -> str:
+        lines = self._log.read_bytes()[self._offset :].decode(errors="replace").splitlines()
+        errors = [line.removeprefix("Error: ") for line in lines if line.startswith("Error: ")]
+        return errors[-1] if errors else f"See {self._log}."
+
+
+def _is_outdated(service: Presence) -> bool:
+    return service.on_demand and _release(service.version) < _release(__version__)
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
+def _differences(settings: Settings, service: Presence) -> list[str]:
+    """What the user asked for that the running service does not do."""
+    found = []
+    if _release(service.version) < _release(__version__):
+        found.append(f"The running service is version {service.version}, not {__version__}.")
+    defaults = Settings().as_environment()
+    for name, wanted in settings.as_environment().items():
+        actual = service.token if name == variable("token") else service.settings.get(name, "")
+        if name == variable("db_path") or wanted in (defaults[name], actual):
+            continue
+        if name == variable("port") and settings.port in (0, service.port):
+            continue
+        if _SECRET_VARIABLES.search(name):
+            found.append(f"The running service has another {name}.")
+        else:
+            found.append(f"The running service has {name}={actual}, not {wanted}.")
+    return found
