@@ -2,23 +2,28 @@
 
 import asyncio
 import contextlib
+import logging
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import msgspec
 
+from synapsed.adoption import with_own_store
 from synapsed_query.catalog import Workspace
 from synapsed_query.context import Caller, Context, open_service
 from synapsed_query.operation import Operation, RequestT, parse_request
-from synapsed_query.operations import neighbors, reading, search, workspaces
+from synapsed_query.operations import knowledge, neighbors, reading, search, workspaces
 from synapsed_query.search.engine import SearchRequest
+from synapsed_query.transfer import export, importing
 from synapsed_query.workspace_state import progress_of
 from synapsed_shared.embedder import Embedder
 from synapsed_shared.errors import InvalidRequest
 from synapsed_shared.index_format import Progress
 from synapsed_shared.settings import Settings
+
+logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -76,6 +81,7 @@ class Synapse:
         self._context: Context | None = None
 
     async def __aenter__(self) -> Self:
+        self.settings = await asyncio.to_thread(with_own_store, self.settings, logger.warning)
         service = await self._stack.enter_async_context(open_service(self.settings, self._embedder))
         self._context = Context(service, self._caller)
         return self
@@ -127,6 +133,23 @@ class Synapse:
         indexing.result()
         return await workspaces.index_report(self.context, workspace)
 
+    async def export_to(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        projects: Collection[str] = (),
+        graphs: Collection[str] = (),
+    ) -> None:
+        """Write all of memory as JSON Lines; or, if any are named, these projects and graphs."""
+        content = await export.export(self.context.service.whole, projects, graphs)
+        await asyncio.to_thread(export.save, content, Path(path))
+
+    async def import_from(
+        self, path: str | os.PathLike[str], *, project: str | None = None
+    ) -> importing.Report:
+        """Add an export, a server-memory file, or a WrongSynapse or MUKI database."""
+        return await importing.import_from(self.context, Path(path), project)
+
     async def _index(self, workspace: Workspace, embed: bool) -> None:
         from synapsed_ingest.service import index_once
 
@@ -144,3 +167,13 @@ class Synapse:
     status = _method(workspaces.status, workspaces.StatusRequest)
     stats = _method(workspaces.stats, workspaces.StatsRequest)
     forget_workspace = _method(workspaces.forget_workspace, workspaces.ForgetRequest)
+
+    create_entities = _method(knowledge.create_entities, knowledge.CreateEntities)
+    create_relations = _method(knowledge.create_relations, knowledge.Relations)
+    add_observations = _method(knowledge.add_observations, knowledge.AddObservations)
+    delete_entities = _method(knowledge.delete_entities, knowledge.DeleteEntities)
+    delete_observations = _method(knowledge.delete_observations, knowledge.DeleteObservations)
+    delete_relations = _method(knowledge.delete_relations, knowledge.Relations)
+    read_graph = _method(knowledge.read_graph, knowledge.Paged)
+    search_nodes = _method(knowledge.search_nodes, knowledge.SearchNodes)
+    open_nodes = _method(knowledge.open_nodes, knowledge.OpenNodes)

@@ -23,7 +23,7 @@ class Entity(msgspec.Struct, rename="camel"):
     observations: list[str]
 
 
-class Relation(msgspec.Struct, frozen=True, rename="camel"):
+class Relation(msgspec.Struct, frozen=True, order=True, rename="camel"):
     source: str = msgspec.field(name="from")
     target: str = msgspec.field(name="to")
     relation_type: str

@@ -34,7 +34,7 @@ class Page(msgspec.Struct, rename="camel", omit_defaults=True):
 class _Section(NamedTuple):
     """An entity, and the relations that no entity before it in the answer has."""
 
-    index: int
+    at: int
     entity: StoredEntity | None
     relations: list[StoredRelation]
 
@@ -86,7 +86,7 @@ async def _sections(graph: GraphReads, order: Integers, start: int) -> AsyncIter
         seen = np.isin(np.array(ends, np.int64).reshape(-1, 2), order[:first]).any(axis=1)
         indexes = {entity_id: first + offset for offset, entity_id in enumerate(ids)}
         owned: dict[int, list[StoredRelation]] = {index: [] for index in indexes.values()}
-        for link, pair, was_seen in zip(links, ends, seen, strict=True):
+        for link, pair, was_seen in zip(links, ends, np.ravel(seen), strict=True):
             if not was_seen:
                 owned[min(indexes[end] for end in pair if end in indexes)].append(link)
         for entity in entities:

@@ -77,7 +77,7 @@ async def by_words(graph: GraphReads, words: Sequence[str], limit: int) -> dict[
         headed[owners[rows[positions_at(term) < FIRST_OBSERVATION]]] = True
         held = headed[owners]
         held[rows] = True
-        weight = math.log(2 + len(ids) / max(1, np.count_nonzero(holders)))
+        weight = math.log(2 + len(ids) / max(1, int(holders.sum())))
         of_text += weight * held
         of_entity += weight * holders
         total += weight

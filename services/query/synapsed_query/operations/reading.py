@@ -7,6 +7,8 @@ import msgspec
 
 from synapsed_query.code.snapshot import Node, Snapshot
 from synapsed_query.context import Context
+from synapsed_query.knowledge.beside_code import entity_lines, find_entity
+from synapsed_query.knowledge.model import ENTITY_TYPE, ID_PREFIX, scope_of
 from synapsed_query.operation import Request, operation
 from synapsed_query.targets import entity_id, resolve_code
 from synapsed_query.workspace_state import as_requested, warnings_about
@@ -53,8 +55,28 @@ class Reading(msgspec.Struct, kw_only=True, omit_defaults=True):
     warnings: list[str] = []
 
 
+async def _read_entity(context: Context, request: ReadRequest) -> Reading | None:
+    if (entity := await find_entity(context, request.target)) is None:
+        return None
+    reading = Reading(
+        entity_id=ID_PREFIX + entity.name,
+        type=ENTITY_TYPE,
+        scope_path=scope_of(context.caller.graph),
+        name=entity.name,
+        kind=entity.type,
+    )
+    lines = await entity_lines(context, entity)
+    first, last = request.start_line or 1, min(request.end_line or len(lines), len(lines))
+    if first > last:
+        raise InvalidRequest(f"There are no such lines: {entity.name} has {len(lines)}.")
+    _fill_content(reading, lines, first, last)
+    return reading
+
+
 # Each gives None for a target that is not its own. Code is tried last.
-READERS: list[Callable[[Context, ReadRequest], Awaitable[Reading | None]]] = []
+READERS: list[Callable[[Context, ReadRequest], Awaitable[Reading | None]]] = [
+    _read_entity,
+]
 
 
 @operation("GET /api/read", tool="synapse_read", groups=("core",))

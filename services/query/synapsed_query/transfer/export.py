@@ -103,9 +103,8 @@ def _graph_lines(graph: str, rows: GraphRows) -> Iterator[Line]:
         yield EntityLine(name, entity_type, graph=graph, created=created)
         for row in observations[name]:
             yield ObservationLine(name, row.text, graph, row.created)
-    relations = [(*msgspec.structs.astuple(row.relation), row.created) for row in rows.relations]
-    for source, target, relation_type, created in sorted(relations):
-        yield RelationLine(source, target, relation_type, graph, created)
+    for relation, created in sorted(rows.relations):
+        yield RelationLine(relation.source, relation.target, relation.relation_type, graph, created)
 
 
 def _fields(record: Memory | Candidate) -> dict[str, Any]:
