@@ -40,7 +40,9 @@ def with_own_store(settings: Settings, notify: Notify) -> Settings:
     return own
 
 
-def adopted_graph(settings: Settings, memory_file: str, graph: str | None, notify: Notify) -> str:
+def adopted_graph(
+    settings: Settings, memory_file: str, graph: str | None, notify: Notify
+) -> str | None:
     """The namespace that stands for server-memory's MEMORY_FILE_PATH, which is imported into it."""
     path = Path(memory_file).expanduser().resolve()
     if not path.exists() and not Path(memory_file).expanduser().is_absolute():
@@ -48,7 +50,7 @@ def adopted_graph(settings: Settings, memory_file: str, graph: str | None, notif
             f"There is no file at {path}. server-memory takes a relative MEMORY_FILE_PATH from its "
             "own folder: give the full path to import that file."
         )
-        return graph or ""
+        return graph
     namespace = _adopt(settings, path, graph, notify)
     notify(f"MEMORY_FILE_PATH stands for the graph {namespace!r} in {settings.db_path}.")
     return namespace

@@ -74,7 +74,7 @@ def synapsed(context: click.Context, transport: str, folder: str | None, git: bo
     if folder is not None:
         from synapsed.commands.indexing import index
 
-        context.invoke(index, path=folder, git=git or None)
+        context.invoke(index, path=folder, git=git, no_embed=False, project_key=None)
         return
 
     from synapsed.project import enter
@@ -85,7 +85,7 @@ def synapsed(context: click.Context, transport: str, folder: str | None, git: bo
     if transport == "stdio":
         from synapsed.bridge import run_bridge
 
-        caller = {"workspace": str(here), "graph": options.given("graph")}
+        caller = {"workspace": str(here), "graph": options.current_graph(settings)}
         run_bridge(settings, caller | {"tools": options.given("tools")})
     else:
         from synapsed.commands.services import serve

@@ -10,6 +10,8 @@ COMMANDS = {
     "search": "code:search",
     "read": "code:read",
     "neighbors": "code:neighbors",
+    "export": "transfer:export",
+    "import": "transfer:import_",
     "ingest": "services:ingest",
     "query": "services:query",
     "worker": "services:worker",

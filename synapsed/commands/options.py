@@ -1,10 +1,13 @@
 """Options that several commands share. Each may come before or after the command's name."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from synapsed.adoption import adopted_graph, with_own_store
+from synapsed.commands.output import notice
 from synapsed_query.server.wire import TOOL_GROUPS
 from synapsed_shared.settings import Settings
 
@@ -13,7 +16,15 @@ CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 
 def current_settings() -> Settings:
     """The environment's settings, overridden by the options given."""
-    return Settings.load(**{name: given(name) for name in Settings.__struct_fields__})
+    settings = Settings.load(**{name: given(name) for name in Settings.__struct_fields__})
+    return with_own_store(settings, notice)
+
+
+def current_graph(settings: Settings) -> str | None:
+    """The namespace to use, once any file that MEMORY_FILE_PATH names has been imported."""
+    graph: str | None = given("graph")
+    memory_file = os.environ.get("MEMORY_FILE_PATH")
+    return adopted_graph(settings, memory_file, graph, notice) if memory_file else graph
 
 
 def given(name: str) -> Any:

@@ -30,6 +30,7 @@ def serve(paths: tuple[str, ...], git: bool) -> None:
 
     settings = options.current_settings() if paths else _settings_with_patterns()
     roots = [checked_root(path) for path in paths]
+    options.current_graph(settings)  # imports a MEMORY_FILE_PATH, and says where to
     log_to_stderr()
 
     def announce() -> None:

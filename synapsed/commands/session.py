@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -19,8 +18,6 @@ from synapsed_shared.settings import Settings
 
 Parameters = ParamSpec("Parameters")
 
-# What may follow a path: "::Session.refresh", ":12" or ":12-40".
-_AFTER_PATH = re.compile(r"(::.*|:\d+(-\d+)?)?\Z", re.DOTALL)
 _POLL_SECONDS = 0.05
 # A quick catch-up after a save passes in silence.
 _QUIET_SECONDS = 0.5
@@ -59,18 +56,20 @@ class Session:
                         break
 
     def target(self, text: str) -> str:
-        """Restate a path that was typed from the current folder. Anything else stays as it is."""
-        typed = _AFTER_PATH.sub("", text, count=1)
-        path = self.folder / os.path.expanduser(typed)
-        if not typed or not os.path.exists(path):
-            return text
-        path = path.resolve()
-        inside = self.root and path.is_relative_to(self.root) and path.relative_to(self.root)
-        return (inside or path).as_posix() + text[len(typed) :]
+        """Make a path typed from the current folder absolute. Anything else stays as it is."""
+        typed, separator, symbol = text.partition("::")
+        path = os.path.abspath(os.path.expanduser(typed))
+        return path + separator + symbol if typed and os.path.lexists(path) else text
 
-    def path(self, path: str) -> str:
-        """Show a path in this folder's workspace as the user would type it."""
-        return os.path.relpath(self.root / path, self.folder) if self.root else path
+    def path(self, path: str, scope: str = "") -> str:
+        """A path from a workspace's root, as the user would type it. ``scope`` says whose it is."""
+        root = self.root
+        if scope:
+            candidates = [w for w in self._workspaces if f"{scope}/".startswith(w["scope"] + "/")]
+            roots = [Path(workspace["root"]) for workspace in candidates]
+            if roots and root not in roots:
+                return str(roots[0] / path)
+        return os.path.relpath(root / path, self.folder) if root else path
 
     @functools.cached_property
     def connection(self) -> Connection:
@@ -81,14 +80,19 @@ class Session:
         """The registered workspace that holds the current folder."""
         return project.registered_root(self.settings.store, self.folder)
 
+    @functools.cached_property
+    def _workspaces(self) -> list[dict[str, Any]]:
+        workspaces: list[dict[str, Any]] = self.call("GET /api/status")["workspaces"]
+        return workspaces
+
     def _still_indexing(
         self, patience: float, show: Callable[[str, int], None] | None = None
     ) -> bool:
         """Whether this workspace's words are incomplete after up to ``patience`` seconds."""
         deadline = time.monotonic() + patience
         while self.root:
-            workspaces = self.call("GET /api/status")["workspaces"]
-            own = next((w for w in workspaces if w["root"] == str(self.root)), None)
+            self._workspaces = self.call("GET /api/status")["workspaces"]
+            own = next((w for w in self._workspaces if w["root"] == str(self.root)), None)
             if own is None or own["state"] != "indexing":
                 break
             if show:
@@ -107,7 +111,8 @@ def with_session(command: Callable[Concatenate[Session, Parameters], None]) -> C
     @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
     @functools.wraps(command)
     def run(as_json: bool, *args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
-        session = Session(options.current_settings(), options.given("graph"), as_json)
+        settings = options.current_settings()
+        session = Session(settings, options.current_graph(settings), as_json)
         command(session, *args, **kwargs)
 
     return run

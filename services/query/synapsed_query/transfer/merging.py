@@ -16,14 +16,28 @@ class Version(NamedTuple):
 
 
 def merge(held: Version, incoming: Version) -> Version:
-    """The later edit wins. The history only grows, and merging the same again changes nothing."""
-    winner, loser = held.memory, incoming.memory
-    if loser.updated_at > winner.updated_at:
-        winner, loser = loser, winner
+    """Each field comes from the side that changed it; if both did, from the one changed last.
+
+    The history only grows, and merging the same version again changes nothing.
+    """
     history = held.history + [change for change in incoming.history if change not in held.history]
-    if loser.text not in (winner.text, *(change.previous.get("text") for change in history)):
-        history.append(Change(winner.updated_at, "edited", "import", {"text": loser.text}))
-    return Version(used_at(winner, loser.last_accessed_at), history)
+    earlier_texts = [change.previous.get("text") for change in history]
+    ours, theirs = held.memory, incoming.memory
+    # A text changed with no record of when was changed in the file, by hand.
+    is_hand_edited = theirs.updated_at == ours.updated_at and theirs.text not in (
+        ours.text,
+        *earlier_texts,
+    )
+    is_later = is_hand_edited or theirs.updated_at > ours.updated_at
+    later, earlier = (incoming, held) if is_later else (held, incoming)
+    kept = _changed_only_in(earlier, later) - _changed_only_in(later, earlier)
+    memory = replace(later.memory, **{name: getattr(earlier.memory, name) for name in kept})
+    history += [
+        Change(memory.updated_at, "edited", "import", {"text": text})
+        for text in dict.fromkeys((ours.text, theirs.text))
+        if text not in (memory.text, *earlier_texts)
+    ]
+    return Version(used_at(memory, earlier.memory.last_accessed_at), history)
 
 
 def used_at(memory: Memory, time: int | None) -> Memory:
@@ -56,3 +70,10 @@ def _circle(successors: dict[str, list[str]]) -> list[str]:
     except graphlib.CycleError as error:
         return list(error.args[1])
     return []
+
+
+def _changed_only_in(version: Version, other: Version) -> set[str]:
+    """The fields changed by the steps of its history that the other's lacks."""
+    steps = [change for change in version.history if change not in other.history]
+    names = {"anchors" if name == "scopes" else name for step in steps for name in step.previous}
+    return names.intersection(Memory.__struct_fields__) - {"id", "project_id"}
