@@ -1,0 +1,1 @@
+"""Scoring call edges against scip-python and scip-typescript, beside codegraph."""
