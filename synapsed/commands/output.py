@@ -1,5 +1,6 @@
 """Printing. Text from a repository or a memory is never allowed to steer the terminal."""
 
+import contextlib
 import re
 import sys
 from collections.abc import Iterable
@@ -35,13 +36,15 @@ def log_to_stderr(timestamps: bool = True) -> None:
     """Show our own progress, and only the warnings of libraries."""
     import logging
 
-    class Formatter(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            return printable(super().format(record))
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            # A closed terminal must not take the service down with it.
+            with contextlib.suppress(OSError):
+                notice(self.format(record))
 
-    handler = logging.StreamHandler()
+    handler = Handler()
     layout = "%(asctime)s %(levelname)s %(message)s" if timestamps else "%(message)s"
-    handler.setFormatter(Formatter(layout, "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(logging.Formatter(layout, "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     for package in ("synapsed", "synapsed_ingest", "synapsed_query", "synapsed_shared"):
         logging.getLogger(package).setLevel(logging.INFO)
