@@ -69,7 +69,7 @@ def stamp_of(status: os.stat_result) -> int:
 def is_settled(status: os.stat_result) -> bool:
     """Whether another change is sure to give another stamp, however coarse the file times."""
     resolution = 0.05 if status.st_mtime_ns % 10**9 else 2.0
-    return abs(time.time() - status.st_mtime) > resolution
+    return all(abs(time.time() - at) > resolution for at in (status.st_mtime, status.st_ctime))
 
 
 def list_files(root: Path, rules: PathRules, area: Area = EVERYTHING) -> Listing:
