@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import msgspec
 
@@ -10,7 +10,7 @@ from synapsed_shared.errors import InvalidRequest
 
 _SEGMENT_START = re.compile(r"/(?=(?:proj|pkg|dir|file|sym|commit):)")
 # With ":" escaped, no value can look like the start of a segment.
-_AWKWARD = re.compile(r"[%:\x00-\x1f\x7f]|/\Z")
+_AWKWARD = re.compile(r"[%:\x00-\x1f\x7f]|[/\s]\Z")
 _EXAMPLE = "proj:NAME/file:src/auth.py/sym:Session.refresh"
 
 
@@ -90,7 +90,7 @@ def clean_path(path: str) -> str:
 
 
 def _escape(value: str) -> str:
-    return _AWKWARD.sub(lambda match: f"%{ord(match[0]):02X}", value)
+    return _AWKWARD.sub(lambda match: quote(match[0], safe=""), value)
 
 
 def _continues(value: str, prefix: str, boundaries: str) -> bool:

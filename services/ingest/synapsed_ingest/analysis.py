@@ -35,7 +35,7 @@ def analyse(file: SourceFile) -> Analysis:
     text = skipping.without_private_keys(original)
     if text != original and language is None:
         return Analysis(skipped="it holds a private key")
-    if not file.rescued and (reason := skipping.looks_generated(text, role)):
+    if not file.rescued and (reason := skipping.looks_generated(text, language, role)):
         return Analysis(skipped=reason)
     parsed = parse_file(file.path, text, symbols=file.parse_ast)
     return Analysis(

@@ -100,9 +100,10 @@ def too_large(size: int, is_code: bool) -> str | None:
     return f"it is larger than {limit // 2**20} MiB" if size > limit else None
 
 
-def looks_generated(text: str, role: Role) -> str | None:
-    # Prose is often written one paragraph to a line.
-    if role != Role.PROSE and len(text) > 5_000 and len(text) > 300 * (text.count("\n") + 1):
+def looks_generated(text: str, language: str | None, role: Role) -> str | None:
+    # Prose has a paragraph to a line, and other languages' long lines are data amid real code.
+    may_be_minified = language in (None, "javascript") and role != Role.PROSE
+    if may_be_minified and len(text) > 5_000 and len(text) > 300 * (text.count("\n") + 1):
         return "it is minified" + _RESCUE
     if len(text) > _GENERATED_BULK_CHARACTERS and _GENERATED_MARK.search(text, 0, 2_000):
         return "it is generated bulk" + _RESCUE
