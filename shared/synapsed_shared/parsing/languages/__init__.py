@@ -1,6 +1,22 @@
 """The language table, and which language a path is in."""
 
-from synapsed_shared.parsing.languages import c, go, java, javascript, php, python, ruby, rust
+from synapsed_shared.parsing.languages import (
+    bash,
+    c,
+    components,
+    csharp,
+    go,
+    java,
+    javascript,
+    kotlin,
+    lua,
+    php,
+    python,
+    ruby,
+    rust,
+    scala,
+    swift,
+)
 from synapsed_shared.parsing.languages.row import Language
 
 LANGUAGES: dict[str, Language] = {
@@ -17,6 +33,14 @@ LANGUAGES: dict[str, Language] = {
         c.CPP,
         ruby.RUBY,
         php.PHP,
+        csharp.CSHARP,
+        kotlin.KOTLIN,
+        swift.SWIFT,
+        scala.SCALA,
+        bash.BASH,
+        lua.LUA,
+        components.VUE,
+        components.SVELTE,
     )
 }
 

@@ -22,16 +22,20 @@ class Qualified(s.Shape, frozen=True):
 
     def value(self, node: Node, reader: Reader, scope: Scope) -> str:
         if node.child_by_field_name("scope") is None:
-            return facts.extend(facts.FREE, _bare(s.child(node, "name")))
+            return facts.extend(facts.FREE, s.name_of(s.child(node, "name")))
+        if s.text_of(s.child(node, "scope")) == "std":
+            return facts.FOREIGN
         chain = reader.value(s.child(node, "scope"), scope)
+        if chain[0] in (facts.FREE, facts.WITHIN):
+            chain = facts.extend(chain, facts.SCOPE)
         for segment in _segments(node)[1:]:
-            chain = facts.extend(chain, _bare(segment))
+            chain = facts.extend(chain, s.name_of(segment))
         return chain
 
     def instance(self, node: Node, reader: Reader, scope: Scope) -> str:
         last = _segments(node)[-1]
         if last and s.text_of(s.child(node, "scope")) == "std":
-            is_holder = _bare(last) in reader.language.wrappers | reader.language.sequences
+            is_holder = s.name_of(last) in reader.language.wrappers | reader.language.sequences
             return reader.instance(last, scope) if is_holder else facts.FOREIGN
         return facts.extend(self.value(node, reader, scope), facts.INSTANCE)
 
@@ -44,20 +48,22 @@ def _segments(node: Node | None) -> list[Node | None]:
     return [*segments, node]
 
 
-def _bare(node: Node | None) -> str:
-    """A name without `template` before it or arguments after it."""
-    name = s.text_of(node).removeprefix("template ").partition("<")[0]
-    return "".join(name.split()) or facts.UNKNOWN
-
-
-class Field(s.Shape, frozen=True):
-    """`a.b`, `a->b` and `a.template b<T>`."""
+class Call(s.Call, frozen=True):
+    """A call, or a named cast such as `static_cast<T*>(p)`, which is written like one."""
 
     def value(self, node: Node, reader: Reader, scope: Scope) -> str:
-        owner = reader.value(s.child(node, "argument"), scope)
-        return facts.extend(owner, _bare(_segments(s.child(node, "field"))[-1]))
+        callee = _segments(s.child(node, "function"))[-1]
+        if callee and callee.type == "template_function" and s.name_of(callee) in _MAKERS:
+            return reader.instance(s.child(callee, ("arguments", 0)), scope)
+        return s.Call.value(self, node, reader, scope)
 
 
+def _arguments(node: Node) -> list[str]:
+    """Only their number counts: with implicit conversions, the names of types mislead."""
+    return [facts.UNKNOWN] * len(s.parts_of(node))
+
+
+_MAKERS = words("static_cast dynamic_cast reinterpret_cast const_cast make_unique make_shared")
 _NAMES = words("identifier type_identifier namespace_identifier field_identifier")
 _LITERALS = words("""
     string_literal raw_string_literal concatenated_string char_literal number_literal true false
@@ -73,11 +79,11 @@ C = Language(
     family="c",
     prepare=without_preprocessor,
     values={
-        "field_expression": Field(),
+        "field_expression": s.GenericMember("argument", "field"),
         "qualified_identifier": Qualified(),
         "template_function": s.Inner("name"),
         "template_type": s.Generic("name", "arguments"),
-        "call_expression": s.Call("function", "arguments"),
+        "call_expression": Call("function", "arguments"),
         "new_expression": s.Typed("type"),
         "compound_literal_expression": s.Typed("type"),
         "cast_expression": s.Typed("type"),
@@ -93,22 +99,25 @@ C = Language(
     types={"type_descriptor": s.Inner("type"), "trailing_return_type": s.Inner()}
     | dict.fromkeys(_TAGS, s.Inner("name")),
     shadowing=True,
+    open_owners=True,
 )
 CPP = replace(
     C,
     name="cpp",
     # A ".h" file may be either language, and this grammar reads both.
-    extensions=(".h", ".cc", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp"),
+    extensions=(".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tpp"),
     grammar="cpp",
     queries=("cpp", "c"),
     implicit_self=True,
     overloads=True,
+    read_arguments=_arguments,
     wrappers=words("unique_ptr shared_ptr optional"),
     sequences=words("vector list deque set unordered_set span array"),
     item_methods=words("at front back"),
     builtin_methods=words("""
-        append assign at back begin c_str capacity clear compare count data emplace emplace_back
-        empty end erase find first front get insert length load lock pop pop_back push push_back
-        release reserve reset resize size store str substr swap unlock value what write
+        append assign at back begin c_str capacity clear close compare count data emplace
+        emplace_back empty end erase find first front get insert length load lock pop pop_back push
+        push_back read release reserve reset resize size store str substr swap unlock value what
+        write
     """),
 )

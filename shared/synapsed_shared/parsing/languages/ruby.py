@@ -16,13 +16,44 @@ if TYPE_CHECKING:
 
 
 class Send(s.Shape, frozen=True):
-    """`receiver.method`, where `new` makes an instance."""
+    """`receiver.method`, where `new` makes an instance and assigning calls `method=`."""
 
     def value(self, node: Node, reader: Reader, scope: Scope) -> str:
-        receiver, method = s.child(node, "receiver"), s.child(node, "method")
-        if receiver and s.text_of(method) == "new":
-            return reader.instance(receiver, scope)
-        return reader.call(method, receiver, None, scope)
+        receiver, name = s.child(node, "receiver"), s.text_of(s.child(node, "method")) or "call"
+        if receiver is None:
+            return _call_on_self(name, reader, scope)
+        owner = reader.value(receiver, scope)
+        if name == "class":
+            return facts.extend(owner, facts.CLASS_OF)
+        if owner == facts.UNKNOWN and receiver.type == "identifier" and name != "new":
+            # The name of a variable is a hint at its type.
+            owner = facts.extend(owner, s.text_of(receiver))
+        if node.parent and node.parent.type == "assignment" and s.child(node.parent, 0) == node:
+            name += "="
+        return facts.extend(owner if name == "new" else facts.extend(owner, name), facts.CALL)
+
+
+class Bare(s.Shape, frozen=True):
+    """A lower-case name, which is a call unless it is a variable."""
+
+    def value(self, node: Node, reader: Reader, scope: Scope) -> str:
+        if reader.is_variable(node, scope):
+            return reader.named(s.text_of(node), node.start_byte, scope)
+        return _call_on_self(s.text_of(node), reader, scope)
+
+
+class InstanceVariable(s.Shape, frozen=True):
+    def value(self, node: Node, reader: Reader, scope: Scope) -> str:
+        return facts.extend(reader.this(scope), s.text_of(node))
+
+
+def _call_on_self(name: str, reader: Reader, scope: Scope) -> str:
+    """Unlike a constant, a method is not looked for in the classes around its own."""
+    this = reader.this(scope)
+    if name == "new":
+        return facts.extend(facts.extend(this, facts.CLASS_OF), facts.CALL)
+    root = facts.WITHIN + this[1:] if this[0] == facts.SELF else facts.FREE
+    return facts.extend(facts.extend(root, name), facts.CALL)
 
 
 _LITERALS = words("""
@@ -37,9 +68,9 @@ RUBY = Language(
     grammar="ruby",
     queries=("ruby",),
     values={
-        "identifier": s.NAME,
+        "identifier": Bare(),
         "constant": s.NAME,
-        "instance_variable": s.NAME,
+        "instance_variable": InstanceVariable(),
         "scope_resolution": s.Member("scope", "name"),
         "call": Send(),
         "parenthesized_statements": s.Inner(-1),
@@ -50,7 +81,9 @@ RUBY = Language(
         "nil": s.NOTHING,
     }
     | dict.fromkeys(_LITERALS, s.LITERAL),
+    self_names=words("self"),
     implicit_self=True,
+    open_owners=True,
     builtin_methods=words("""
         all? any? call class clear close compact concat count delete downcase dup each each_key
         each_pair each_value each_with_index empty? fetch find first flatten flush freeze gsub

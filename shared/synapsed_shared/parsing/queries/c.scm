@@ -1,6 +1,19 @@
 ; Read for C++ too. `(_ ...)` around a declarator stands for a `*`, `&` or `[]`.
 (comment) @comment
 (preproc_include path: (_) @import.module @import.star)
+((function_definition (storage_class_specifier) @_static) @private (#eq? @_static "static"))
+((declaration (storage_class_specifier) @_static) @private (#eq? @_static "static"))
+; Prototypes and `extern` variables are no symbols, but they prove that another file's is meant.
+(declaration
+  declarator: [
+    (function_declarator declarator: (identifier) @export)
+    (_ (function_declarator declarator: (identifier) @export))
+    (pointer_declarator (pointer_declarator (function_declarator declarator: (identifier) @export)))
+  ])
+(declaration
+  (storage_class_specifier) @_extern
+  declarator: [(identifier) @export (_ declarator: (identifier) @export)]
+  (#eq? @_extern "extern"))
 
 ; A loop macro, such as `list_for_each(item, list) { ... }`, parses as a function with no type.
 (compound_statement
@@ -14,7 +27,8 @@
     (function_declarator declarator: (parenthesized_declarator (identifier) @name))
     (function_declarator
       (parenthesized_declarator (pointer_declarator (function_declarator (identifier) @name))))
-  ]) @definition.function
+  ]
+  (#not-match? @name "^(TYPED_)?TEST(_[FP])?$")) @definition.function
 (preproc_function_def name: (_) @name value: (_)? @body) @definition.macro
 (preproc_def name: (_) @name value: (_)) @definition.constant
 (struct_specifier name: (type_identifier) @name body: (_)) @definition.struct

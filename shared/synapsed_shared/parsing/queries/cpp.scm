@@ -2,13 +2,14 @@
 (template_declaration "template" @prefix)
 (template_declaration [(template_parameter_list) (requires_clause)] @prefix)
 (using_declaration "namespace" [(identifier) (qualified_identifier)] @import.path @import.star)
+(namespace_definition !name) @private
 
-(namespace_definition name: (_) @name) @definition.module
+(namespace_definition name: (_) @name) @definition.module @reopens
 (class_specifier
-  name: [(type_identifier) @name (template_type name: (_) @name) (qualified_identifier name: (type_identifier) @name)]
+  name: [(type_identifier) @name (template_type name: (_) @name) (qualified_identifier) @name]
   body: (_)) @definition.class
 (struct_specifier
-  name: [(template_type name: (_) @name) (qualified_identifier name: (type_identifier) @name)]
+  name: [(template_type name: (_) @name) (qualified_identifier) @name]
   body: (_)) @definition.struct
 (base_class_clause [(type_identifier) (template_type) (qualified_identifier)] @base)
 (alias_declaration name: (_) @name type: (_) @type) @definition.type
@@ -21,8 +22,10 @@
   !type
   declarator: (function_declarator
     declarator: (identifier) @_macro
-    parameters: (parameter_list (parameter_declaration type: (_) @name) .))
-  (#match? @_macro "^(TYPED_)?TEST(_[FP])?$")) @definition.function @unbound
+    parameters: (parameter_list
+      (parameter_declaration type: (_) @owner)
+      (parameter_declaration type: (_) @name)))
+  (#match? @_macro "^(TYPED_)?TEST(_[FP])?$")) @definition.function
 (field_declaration_list
   (function_definition
     !type
