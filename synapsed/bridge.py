@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
@@ -25,6 +26,7 @@ from synapsed_shared.settings import Settings
 
 # How long replies are awaited once the input has closed, as it does at once in a shell pipe.
 _DRAIN_SECONDS = 5.0
+_FIRST_INDEX_SECONDS = 10.0
 _REATTACH_SECONDS = 1.0
 _OWN_ID = "synapsed-bridge"
 _LISTEN = "subscriptions/listen"
@@ -35,7 +37,8 @@ _ID_FIRST = re.compile(rb"\s*\{[^{]{0,256}?" + _ID)
 _ID_LAST = re.compile(_ID + rb"[^{}]*\}\s*\Z")
 
 
-def run_bridge(settings: Settings, caller: Mapping[str, str | None]) -> None:
+def run_bridge(settings: Settings, caller: Mapping[str, str | None], root: Path | None) -> None:
+    """``caller`` goes on the stream's address, and ``root`` is the caller's workspace."""
     # The protocol gets streams of its own, out of the reach of stray prints and of children.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     if requests.isatty():
@@ -43,7 +46,7 @@ def run_bridge(settings: Settings, caller: Mapping[str, str | None]) -> None:
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
-    bridge = _Bridge(settings, caller, replies)
+    bridge = _Bridge(settings, caller, root, replies)
     bridge.open()
     while line := requests.readline(wire.MAX_BODY_BYTES + 1):
         if len(line) > wire.MAX_BODY_BYTES:
@@ -76,7 +79,7 @@ class _Link:
     """One SSE session: a stream of replies, and a second connection for posting."""
 
     def __init__(self, connection: Connection, caller: Mapping[str, str | None]) -> None:
-        self._poster = Connection(connection.service)
+        self.poster = Connection(connection.service)
         try:
             self._stream = connection.send("GET", f"/sse?{query_string(caller)}")
             if self._stream.status != 200:
@@ -90,14 +93,14 @@ class _Link:
 
     def post(self, line: bytes) -> None:
         """Raises Unreachable only when the message certainly was not acted on."""
-        response = self._poster.send("POST", self._address, line)
+        response = self.poster.send("POST", self._address, line)
         content = response.read()
         if response.status != 202:
             gone = response.status in (404, 503)
             raise (Unreachable if gone else InvalidRequest)(refusal(response.status, content))
 
     def close(self) -> None:
-        self._poster.close()
+        self.poster.close()
 
     def _read_events(self) -> Iterator[bytes]:
         with contextlib.suppress(*_BROKEN), self._stream:
@@ -108,10 +111,15 @@ class _Link:
 
 class _Bridge:
     def __init__(
-        self, settings: Settings, caller: Mapping[str, str | None], replies: BinaryIO
+        self,
+        settings: Settings,
+        caller: Mapping[str, str | None],
+        root: Path | None,
+        replies: BinaryIO,
     ) -> None:
         self._settings = settings
         self._caller = caller
+        self._unchecked_root = root
         self._replies = replies
         self._writing = threading.Lock()
         # Held to post, and to replace the link.
@@ -137,6 +145,7 @@ class _Bridge:
             self.refuse(None, _PARSE_ERROR, f"The line is not one JSON-RPC message: {error}.")
             return
         with self._posting:
+            self._wait_for_first_index(message)
             self._send(_Pending(message, line))
             self._remember(message, line)
 
@@ -150,6 +159,15 @@ class _Bridge:
     def refuse(self, identifier: int | str | None, code: int, reason: str) -> None:
         error = {"code": code, "message": reason}
         self._write(msgspec.json.encode({"jsonrpc": "2.0", "id": identifier, "error": error}))
+
+    def _wait_for_first_index(self, message: _Message) -> None:
+        """An agent whose first search in a repository finds nothing does not try a second."""
+        if self._unchecked_root and self._link and message.method == "tools/call":
+            tool = message.parameter("name")
+            if tool.startswith("synapse_") and tool != "synapse_status":
+                root, self._unchecked_root = self._unchecked_root, None
+                with contextlib.suppress(SynapseError):
+                    self._link.poster.is_still_indexing(root, _FIRST_INDEX_SECONDS)
 
     def _send(self, request: _Pending) -> None:
         identifier = request.message.id if request.message.method else None

@@ -21,7 +21,7 @@ def main() -> None:
     try:
         # Patterns such as *.md are ours to match, not the shell's or click's.
         synapsed(prog_name="synapsed", windows_expand_args=False)
-    except SynapseError as error:
+    except (SynapseError, OSError) as error:
         notice(f"Error: {error}")
         sys.exit(1)
 
@@ -81,12 +81,12 @@ def synapsed(context: click.Context, transport: str, folder: str | None, git: bo
 
     settings = options.current_settings()
     here = Path(os.environ.get("CLAUDE_PROJECT_DIR") or ".").resolve()
-    enter(settings.store, here, include_git_history=git or None, **options.patterns())
+    root = enter(settings.store, here, include_git_history=git or None, **options.patterns())
     if transport == "stdio":
         from synapsed.bridge import run_bridge
 
         caller = {"workspace": str(here), "graph": options.current_graph(settings)}
-        run_bridge(settings, caller | {"tools": options.given("tools")})
+        run_bridge(settings, caller | {"tools": options.given("tools")}, root)
     else:
         from synapsed.commands.services import serve
 

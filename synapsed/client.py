@@ -5,7 +5,8 @@ import http.client
 import os
 import select
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -16,6 +17,7 @@ from synapsed_query.server import wire
 from synapsed_shared.errors import InvalidRequest, SynapseError, Unavailable
 
 _CHALLENGE_SECONDS = 2.0
+_POLL_SECONDS = 0.05
 _ERRORS = {error.status: error for error in SynapseError.__subclasses__()}
 
 
@@ -54,6 +56,21 @@ class Connection:
         if response.status != 200:
             raise _ERRORS.get(response.status, SynapseError)(refusal(response.status, content))
         return msgspec.json.decode(content)
+
+    def is_still_indexing(
+        self, root: Path, patience: float, on_pending: Callable[[int], object] = int
+    ) -> bool:
+        """Wait up to ``patience`` seconds for a workspace's words. True if they are incomplete."""
+        deadline = time.monotonic() + patience
+        while True:
+            workspaces = self.call("GET /api/status", {}, {})["workspaces"]
+            own = next((w for w in workspaces if w["root"] == str(root)), None)
+            if own is None or own["state"] != "indexing":
+                return False
+            on_pending(own["pending_files"])
+            if time.monotonic() > deadline:
+                return True
+            time.sleep(_POLL_SECONDS)
 
     def send(
         self, method: str, target: str, body: bytes | None = None, client: str = ""

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _STOP_SECONDS = 30.0
+_PUBLISH_RETRIES = 20
 _LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -57,7 +58,13 @@ class Claim:
         presence = Presence(
             __version__, self._on_demand, host, port, token, settings.as_environment()
         )
-        write_atomically(self._file, msgspec.json.encode(presence))
+        content = msgspec.json.encode(presence)
+        # Windows cannot replace a file at the moment that a waiting client reads it.
+        for _ in range(_PUBLISH_RETRIES):
+            with contextlib.suppress(PermissionError):
+                return write_atomically(self._file, content)
+            time.sleep(0.01)
+        return write_atomically(self._file, content)
 
     def revoked(self) -> bool:
         return not self._file.exists()

@@ -23,7 +23,7 @@ _LINE_RANGE = re.compile(r"(.*[^:]):(\d+)(?:-(\d+))?", re.DOTALL)
 @click.option("--graph-depth", type=int, help="From 1 to 3 (1).")
 @with_session
 def search(
-    session: Session, words: tuple[str, ...], scopes: tuple[str, ...], **arguments: Any
+    session: Session, /, words: tuple[str, ...], scopes: tuple[str, ...], **arguments: Any
 ) -> None:
     """Search code and memories by words, meaning and the call graph."""
     _enter_unless_named(session, *scopes)
@@ -92,7 +92,7 @@ def read(session: Session, target: str) -> None:
 @click.option("-n", "--limit", type=int, default=500, help="How many (500).")
 @click.option("--offset", type=int, help="How many to skip.")
 @with_session
-def neighbors(session: Session, target: str, **arguments: Any) -> None:
+def neighbors(session: Session, /, target: str, **arguments: Any) -> None:
     """List the callers, callees, members and memories of a symbol or file."""
     _enter_unless_named(session, target)
     result = session.call("GET /api/neighbors", entity_id=session.target(target), **arguments)

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec
@@ -18,10 +17,10 @@ from synapsed_shared.settings import Settings
 
 Parameters = ParamSpec("Parameters")
 
-_POLL_SECONDS = 0.05
 # A quick catch-up after a save passes in silence.
 _QUIET_SECONDS = 0.5
-_WORKER_START_SECONDS = 15.0
+# How long a worker may take to appear. None will, under `synapsed query` alone.
+_WORKER_START_SECONDS = 8.0
 
 
 class Session:
@@ -46,12 +45,13 @@ class Session:
 
     def enter_project(self) -> None:
         """Register this folder's repository if it is new, and wait until its words are indexed."""
-        self.root = project.enter(self.settings.store, self.folder)
-        if self._still_indexing(_QUIET_SECONDS):
+        root = self.root = project.enter(self.settings.store, self.folder)
+        if root and self.connection.is_still_indexing(root, _QUIET_SECONDS):
             from synapsed.commands.progress import progress_bar
 
-            with progress_bar(f"Indexing {self.root}") as show:
-                while self._still_indexing(_WORKER_START_SECONDS, show):
+            with progress_bar(f"Indexing {root}") as show:
+                show_files = functools.partial(show, "files")
+                while self.connection.is_still_indexing(root, _WORKER_START_SECONDS, show_files):
                     if not self.settings.store.ingest_is_running():
                         break
 
@@ -84,23 +84,6 @@ class Session:
     def _workspaces(self) -> list[dict[str, Any]]:
         workspaces: list[dict[str, Any]] = self.call("GET /api/status")["workspaces"]
         return workspaces
-
-    def _still_indexing(
-        self, patience: float, show: Callable[[str, int], None] | None = None
-    ) -> bool:
-        """Whether this workspace's words are incomplete after up to ``patience`` seconds."""
-        deadline = time.monotonic() + patience
-        while self.root:
-            self._workspaces = self.call("GET /api/status")["workspaces"]
-            own = next((w for w in self._workspaces if w["root"] == str(self.root)), None)
-            if own is None or own["state"] != "indexing":
-                break
-            if show:
-                show("files", own["pending_files"])
-            if time.monotonic() > deadline:
-                return True
-            time.sleep(_POLL_SECONDS)
-        return False
 
 
 def with_session(command: Callable[Concatenate[Session, Parameters], None]) -> Callable[..., None]:

@@ -14,6 +14,10 @@ class Session:
 
 def mint_token():
     return "[bold]\x1b]0;title\x07"
+
+
+# Two control characters in a file much shorter than this one would make it count as binary.
+VERSION = 1
 '''
 
 

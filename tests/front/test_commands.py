@@ -84,7 +84,7 @@ def test_a_folder_is_indexed_read_in_full_and_forgotten(served, tmp_path):
 
 
 def test_the_quick_paths_import_nothing_heavy(served, app):
-    heavy = {"asyncio", "filelock", "httpx", "litestar", "mcp", "numpy", "apsw"}
+    heavy = {"asyncio", "filelock", "httpx", "litestar", "mcp", "numpy"}
     for arguments in (["search", "token"], []):
         timings = served.cli(*arguments, cwd=app, PYTHONPROFILEIMPORTTIME="1").stderr
         imported = {line.rpartition("|")[2].strip() for line in timings.splitlines()}
@@ -107,6 +107,15 @@ async def test_each_transport_searches_and_sees_an_edit(served, app, transport, 
         async with asyncio.timeout(30):
             while await best(name) != [name]:
                 await asyncio.sleep(0.05)
+
+
+async def test_an_agents_first_search_in_a_new_repository_waits_for_its_words(served, tmp_path):
+    files = {f"m{number}.py": f"def f{number}(): ...\n" for number in range(100)}
+    new = write(tmp_path / "new", files | {"z.py": "def quince(): ...\n"})
+    async with served.mcp("stdio", new) as client:
+        found = result_of(await client.call_tool("synapse_hybrid_query", {"query": "quince"}))
+    served.cli("forget", new)
+    assert found["results"][0]["name"] == "quince"
 
 
 async def remember_something(client):

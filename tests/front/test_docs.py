@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 def undocumented(names):
     pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
     text = "\n".join(page.read_text("utf-8") for page in pages)
-    return sorted(name for name in names if not re.search(rf"{re.escape(name)}(?![\w/-])", text))
+    return ", ".join(n for n in names if not re.search(rf"{re.escape(n)}(?![\w/-])", text))
 
 
 def commands(command, name):
@@ -35,16 +35,16 @@ def test_every_command_and_option_is_documented():
         for flag in parameter.opts
         if flag.startswith("--")
     }
-    assert undocumented(found.keys() | options) == []
+    assert undocumented(found.keys() | options) == ""
 
 
 def test_every_tool_is_documented():
-    assert undocumented(operation.tool for operation in all_operations() if operation.tool) == []
+    assert undocumented(operation.tool for operation in all_operations() if operation.tool) == ""
 
 
 def test_every_route_is_documented():
-    assert undocumented(route for o in all_operations() for route in o.routes) == []
+    assert undocumented(route for o in all_operations() for route in o.routes) == ""
 
 
 def test_every_setting_is_documented():
-    assert undocumented(map(variable, Settings.__struct_fields__)) == []
+    assert undocumented(map(variable, Settings.__struct_fields__)) == ""

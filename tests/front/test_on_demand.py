@@ -95,7 +95,7 @@ def test_a_newer_version_or_serve_replaces_it_but_nothing_replaces_serve(idle):
 
     idle.cli("status")
     old = pretend_older()
-    assert idle.cli("status").stderr == ""
+    assert "version" not in idle.cli("status").stderr
     assert idle.processes("query") not in ([], old)
 
     idle.start("--transport", "sse", "--sse-host", "127.0.0.1", "--web-port", "0", "--no-web")

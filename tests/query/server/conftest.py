@@ -53,7 +53,12 @@ async def echo(context: Context, request: Echo) -> Echoed:
     return Echoed(request, caller.workspace and str(caller.workspace), caller.graph, caller.client)
 
 
-@operation(tool="spoken", effect="write", text=lambda result: f"Hello, {result.request.id}")
+@operation(
+    tool="spoken",
+    groups=("graph",),
+    effect="write",
+    text=lambda result: f"Hello, {result.request.id}",
+)
 async def spoken(context: Context, request: Echo) -> Echoed:
     return await echo.run(context, request)
 

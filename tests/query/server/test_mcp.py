@@ -7,6 +7,8 @@ from mcp_types import Implementation
 
 from synapsed_query.operations import all_operations
 from synapsed_query.server.schemas import input_schema, output_schema
+from synapsed_query.server.sse import MAX_UNANSWERED
+from synapsed_query.server.tools import Tools
 
 
 @pytest.fixture(params=["mcp-legacy", "mcp-auto", "sse-legacy", "sse-auto"])
@@ -33,7 +35,11 @@ async def test_a_call_gives_compact_json_and_knows_its_caller(connect, tmp_path)
         assert (seen["workspace"], seen["graph"]) == (str(tmp_path), "team")
         assert seen["client"] == "Agent é"
 
-        # The SDK checks structured content against the published output schema.
+
+@pytest.mark.parametrize("group", ["all", "graph"])
+async def test_a_tool_with_its_own_text_also_gives_structured_content(http, token, group):
+    async with Client(f"{http.base_url}/mcp?token={token}&tools={group}") as client:
+        # The SDK checks it against the published output schema.
         reply = await client.call_tool("spoken", {"id": "you"})
         assert reply.content[0].text == "Hello, you"
         assert reply.structured_content["request"]["mode"] is None
@@ -83,7 +89,7 @@ async def test_tools_are_described_flatly_with_their_effects(http, token):
         name: (bool(t.annotations.read_only_hint), t.annotations.destructive_hint)
         for name, t in tools.items()
     }
-    assert hints == {"echo": (True, False), "spoken": (False, False), "fail": (False, True)}
+    assert hints == {"echo": (True, None), "spoken": (False, False), "fail": (False, True)}
 
 
 def test_no_real_tool_has_a_schema_that_clients_reject():
@@ -101,6 +107,15 @@ def test_no_real_tool_has_a_schema_that_clients_reject():
         for schema in schemas:
             assert schema["type"] == "object"
             check(schema)
+
+
+def test_the_tool_list_stays_within_its_budget():
+    tools = Tools(None, all_operations())
+    for group, budget in [("all", 16_000), ("core", 6_000)]:
+        listed = [
+            tool.model_dump_json(by_alias=True, exclude_none=True) for tool in tools.list(group)
+        ]
+        assert len(",".join(listed)) <= budget
 
 
 async def test_a_modern_call_whose_headers_disagree_is_refused(http):
@@ -127,3 +142,18 @@ async def test_an_sse_address_works_without_the_token_only_while_its_stream_is_o
         assert json.loads(await anext(data)) == {"jsonrpc": "2.0", "id": 1, "result": {}}
     statuses = [(await http.post(address, json=ping)).status_code for _ in range(20)]
     assert statuses[-1] == 404
+
+
+async def test_a_client_that_reads_no_replies_is_told_to_slow_down(http):
+    # Large replies fill the socket's buffers, after which the small ones have to wait.
+    def call(size):
+        params = {"name": "echo", "arguments": {"id": "x" * size}}
+        return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+
+    async with http.stream("GET", "/sse") as stream:
+        data = (line[6:] async for line in stream.aiter_lines() if line.startswith("data: "))
+        address = await anext(data)
+        sizes = [4_000_000] * 12 + [1] * MAX_UNANSWERED
+        statuses = [(await http.post(address, json=call(size))).status_code for size in sizes]
+        assert (statuses[0], statuses[-1]) == (202, 429)
+        assert (await http.get("/api/echo/1")).status_code == 200

@@ -7,6 +7,7 @@ import msgspec
 
 from synapsed_query.operation import Operation
 from synapsed_query.server.rest import PATH_PARAMETER
+from synapsed_query.server.schemas import any_value
 from synapsed_shared import __version__
 
 Schema = dict[str, Any]
@@ -29,7 +30,7 @@ class Health(msgspec.Struct):
 def openapi_document(operations: Sequence[Operation[Any, Any]]) -> Schema:
     types = [Error, Health, *(t for o in operations for t in (o.request_type, o.result_type))]
     schemas, components = msgspec.json.schema_components(
-        types, ref_template="#/components/schemas/{name}"
+        types, schema_hook=any_value, ref_template="#/components/schemas/{name}"
     )
     schema_of = dict(zip(types, schemas, strict=True))
 

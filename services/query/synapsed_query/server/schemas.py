@@ -1,66 +1,70 @@
 """Tool schemas that every client takes: small, with no reference, union or numeric enum."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
 Schema = dict[str, Any]
 
-_DROPPED = ("title", "discriminator", "propertyNames")
+# Every character is paid for in each conversation, and these tell a model nothing.
+_DROPPED = ("title", "discriminator", "propertyNames", "prefixItems", "minLength", "maxLength")
 
 
 def input_schema(request_type: type) -> Schema:
-    return _Flattener(request_type, for_input=True).schema
+    """It may offer less than we take, such as one side of a union."""
+    return _flat_schema(
+        request_type, lambda choices: next(c for c in choices if c.get("type") != "null")
+    )
 
 
-def output_schema(result_type: type) -> Schema:
-    return _Flattener(result_type, for_input=False).schema
+def output_schema(result_type: type, brief: bool = False) -> Schema:
+    """It must allow all that we send, so a union is left open. A brief one stops at the top."""
+    schema = _flat_schema(result_type, lambda _: {})
+    if not brief:
+        return schema
+    fields = schema["properties"]
+    properties = {name: {"type": f["type"]} if "type" in f else {} for name, f in fields.items()}
+    return {"type": "object", "properties": properties}
 
 
-class _Flattener:
-    """An input schema may offer less than we take. An output schema must allow all that we send."""
+def any_value(annotation: type) -> Schema:
+    """msgspec describes ``Any`` but not ``object``."""
+    if annotation is not object:
+        raise NotImplementedError
+    return {}
 
-    def __init__(self, root: type, for_input: bool) -> None:
-        original = msgspec.json.schema(root)
-        self._definitions = original.pop("$defs", {})
-        self._for_input = for_input
-        self.schema = self._flatten(original, ())
 
-    def _flatten(self, schema: Schema, enclosing: tuple[str, ...]) -> Schema:
+def _flat_schema(root: type, for_union: Callable[[list[Schema]], Schema]) -> Schema:
+    original = msgspec.json.schema(root, schema_hook=any_value)
+    definitions = original.pop("$defs")
+
+    def flatten(schema: Schema, enclosing: tuple[str, ...]) -> Schema:
         flat = {key: value for key, value in schema.items() if key not in _DROPPED}
         if reference := flat.pop("$ref", None):
             if reference in enclosing:
                 return {"type": "object"}
-            definition = dict(self._definitions[reference.rpartition("/")[2]])
+            definition = dict(definitions[reference.rpartition("/")[2]])
             # A class's docstring is written for us, not for the model.
             definition.pop("description", None)
-            return self._flatten(definition | flat, (*enclosing, reference))
+            return flatten(definition | flat, (*enclosing, reference))
         if choices := flat.pop("anyOf", None):
-            offered = next(choice for choice in choices if choice.get("type") != "null")
-            return self._flatten(offered | flat, enclosing) if self._for_input else {}
+            return flatten(for_union(choices) | flat, enclosing)
         if values := flat.pop("enum", None):
-            flat |= self._enumeration(values)
-        if "properties" in flat:
-            flat["properties"] = {
-                name: self._flatten(field, enclosing) for name, field in flat["properties"].items()
-            }
+            allowed = _enumeration([value for value in values if value is not None])
+            flat |= for_union([allowed, {"type": "null"}]) if None in values else allowed
+        if fields := flat.get("properties"):
+            flat["properties"] = {name: flatten(f, enclosing) for name, f in fields.items()}
         if flat.get("type") == "array":
-            flat.pop("prefixItems", None)
-            flat["items"] = self._flatten(flat.get("items") or {}, enclosing)
+            flat["items"] = flatten(flat.get("items") or {}, enclosing)
         if extra := flat.pop("additionalProperties", None):
-            flat["additionalProperties"] = self._flatten(extra, enclosing)
-        if not flat.get("required"):
-            flat.pop("required", None)
-        if not (self._for_input and flat.get("default")):
-            flat.pop("default", None)
-        return flat
+            flat["additionalProperties"] = flatten(extra, enclosing)
+        return {key: v for key, v in flat.items() if v or key not in ("required", "default")}
 
-    def _enumeration(self, values: list[Any]) -> Schema:
-        if None in values and not self._for_input:
-            return {}
-        values = [value for value in values if value is not None]
-        if all(isinstance(value, str) for value in values):
-            return {"type": "string", "enum": values}
-        if all(isinstance(value, bool) for value in values):
-            return {"type": "boolean"}
-        return {"type": "integer", "minimum": min(values), "maximum": max(values)}
+    return flatten(original, ())
+
+
+def _enumeration(values: list[Any]) -> Schema:
+    if all(isinstance(value, str) for value in values):
+        return {"type": "string", "enum": values}
+    return {"type": "integer", "minimum": min(values), "maximum": max(values)}

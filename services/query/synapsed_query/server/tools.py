@@ -52,10 +52,14 @@ class Tools:
             group: {o.tool: o for o in operations if o.tool and group in ("all", *o.groups)}
             for group in wire.TOOL_GROUPS
         }
-        self._listed = {name: _describe(name, o) for name, o in self._groups["all"].items()}
+        # "graph" stands in for server-memory, and is short enough to be declared as fully.
+        self._listed = {
+            group: [_describe(name, o, brief=group != "graph") for name, o in offered.items()]
+            for group, offered in self._groups.items()
+        }
 
     def list(self, group: str) -> list[mcp_types.Tool]:
-        return [self._listed[name] for name in self._groups[group]]
+        return self._listed[group]
 
     async def call(
         self, group: str, caller: Caller, name: str, arguments: Mapping[str, Any] | None
@@ -85,7 +89,7 @@ class Tools:
         offered = self._groups[group]
         if name in offered:
             return offered[name]
-        if name in self._listed:
+        if name in self._groups["all"]:
             raise NotFound(f"{name} is not in the group {group!r}. Connect with --tools all.")
         closest = difflib.get_close_matches(name[:100], offered, cutoff=0)
         raise NotFound(f"There is no tool {name[:100]!r}. The closest: {', '.join(closest)}.")
@@ -111,16 +115,21 @@ def _text(text: str) -> dict[str, Any]:
     return {"content": [{"type": "text", "text": text}], "isError": False}
 
 
-def _describe(name: str, operation: Operation[Any, Any]) -> mcp_types.Tool:
+def _describe(name: str, operation: Operation[Any, Any], brief: bool) -> mcp_types.Tool:
+    hints = {
+        "read_only_hint": operation.effect == "read",
+        "destructive_hint": operation.effect == "destroy",
+        "idempotent_hint": operation.idempotent,
+    }
+    if brief:
+        # The others are MCP's defaults, or mean nothing for a reader.
+        kept = ["read_only_hint"] if operation.effect == "read" else ["destructive_hint"]
+        kept += ["idempotent_hint"] if operation.effect != "read" and operation.idempotent else []
+        hints = {hint: hints[hint] for hint in kept}
     return mcp_types.Tool(
         name=name,
         description=operation.description,
         input_schema=input_schema(operation.request_type),
-        output_schema=output_schema(operation.result_type) if operation.text else None,
-        annotations=mcp_types.ToolAnnotations(
-            read_only_hint=operation.effect == "read",
-            destructive_hint=operation.effect == "destroy",
-            idempotent_hint=operation.idempotent,
-            open_world_hint=False,
-        ),
+        output_schema=output_schema(operation.result_type, brief) if operation.text else None,
+        annotations=mcp_types.ToolAnnotations.model_validate(hints | {"open_world_hint": False}),
     )
