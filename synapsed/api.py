@@ -14,7 +14,18 @@ from synapsed.adoption import with_own_store
 from synapsed_query.catalog import Workspace
 from synapsed_query.context import Caller, Context, open_service
 from synapsed_query.operation import Operation, RequestT, parse_request
-from synapsed_query.operations import knowledge, neighbors, reading, search, workspaces
+from synapsed_query.operations import (
+    candidates,
+    knowledge,
+    neighbors,
+    projects,
+    reading,
+    recalling,
+    remembering,
+    retention,
+    search,
+    workspaces,
+)
 from synapsed_query.search.engine import SearchRequest
 from synapsed_query.transfer import export, importing
 from synapsed_query.workspace_state import progress_of
@@ -167,6 +178,26 @@ class Synapse:
     status = _method(workspaces.status, workspaces.StatusRequest)
     stats = _method(workspaces.stats, workspaces.StatsRequest)
     forget_workspace = _method(workspaces.forget_workspace, workspaces.ForgetRequest)
+
+    remember = _method(remembering.remember, remembering.RememberRequest)
+    anchor_memory = _method(remembering.anchor_memory, remembering.AnchorRequest)
+    update_memory = _method(remembering.update_memory, remembering.UpdateRequest)
+    link_memories = _method(remembering.link_memories, remembering.LinkRequest)
+    delete_memory = _method(remembering.delete_memory, remembering.MemoryId)
+    get_memory = _method(recalling.get_memory, remembering.MemoryId)
+    recall = _method(recalling.recall, recalling.RecallRequest)
+    memory_search = _method(recalling.memory_search, recalling.MemorySearchRequest)
+    list_memories = _method(recalling.list_memories, recalling.ListRequest)
+    memory_graph = _method(recalling.memory_graph, recalling.DrawingRequest)
+    record_observation = _method(candidates.record_observation, candidates.ObservationRequest)
+    promote_candidate = _method(candidates.promote_candidate, candidates.PromoteRequest)
+    discard_candidate = _method(candidates.discard_candidate, candidates.CandidateId)
+    list_candidates = _method(candidates.list_candidates, candidates.CandidatesRequest)
+    purge_expired = _method(retention.purge_expired, retention.PurgeRequest)
+    collect_memories = _method(retention.collect_memories, retention.CollectRequest)
+    list_projects = _method(projects.list_projects, projects.ProjectsRequest)
+    rename_project = _method(projects.rename_project, projects.RenameRequest)
+    link_projects = _method(projects.link_projects, projects.JoinRequest)
 
     create_entities = _method(knowledge.create_entities, knowledge.CreateEntities)
     create_relations = _method(knowledge.create_relations, knowledge.Relations)

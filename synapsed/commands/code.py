@@ -26,7 +26,7 @@ def search(
     session: Session, /, words: tuple[str, ...], scopes: tuple[str, ...], **arguments: Any
 ) -> None:
     """Search code and memories by words, meaning and the call graph."""
-    _enter_unless_named(session, *scopes)
+    enter_unless_named(session, *scopes)
     result = session.call(
         "POST /api/query",
         query=" ".join(words),
@@ -38,7 +38,7 @@ def search(
         for number, hit in enumerate(result["results"]):
             yield from [""] if number else []
             yield _heading(session, hit, hit["scope_path"])
-            yield from _indented(hit["content"] or hit.get("signature") or "")
+            yield from indented(hit["content"] or hit.get("signature") or "")
         if not result["results"]:
             yield "No results."
 
@@ -49,13 +49,13 @@ def search(
 @click.argument("target")
 @with_session
 def read(session: Session, target: str) -> None:
-    """Print a symbol's source, a file's outline, a memory, or lines such as auth.py:10-40."""
+    """Print a symbol, a file's outline or a memory. Lines are written auth.py:10-40."""
     first = last = None
     # A scope such as proj:app/commit:1234 only looks like a range.
     is_literal = os.path.lexists(target) or target.startswith("proj:")
     if not is_literal and (match := _LINE_RANGE.fullmatch(target)):
         target, first, last = match.groups()
-    _enter_unless_named(session, target)
+    enter_unless_named(session, target)
     arguments = {"target": session.target(target), "end_line": last}
     result = session.call("GET /api/read", start_line=first, **arguments)
     # Replies are cut to suit an agent. A person gets all of it.
@@ -93,8 +93,8 @@ def read(session: Session, target: str) -> None:
 @click.option("--offset", type=int, help="How many to skip.")
 @with_session
 def neighbors(session: Session, /, target: str, **arguments: Any) -> None:
-    """List the callers, callees, members and memories of a symbol or file."""
-    _enter_unless_named(session, target)
+    """List callers, callees, members and memories. TARGET is a symbol, a path or an id."""
+    enter_unless_named(session, target)
     result = session.call("GET /api/neighbors", entity_id=session.target(target), **arguments)
 
     def lines(result: Any) -> Iterator[str]:
@@ -111,7 +111,7 @@ def neighbors(session: Session, /, target: str, **arguments: Any) -> None:
     session.show(result, lines)
 
 
-def _enter_unless_named(session: Session, *targets: str) -> None:
+def enter_unless_named(session: Session, *targets: str) -> None:
     """Asking only about named projects is no reason to index the current folder."""
     if session.root or not targets or not all(target.startswith("proj:") for target in targets):
         session.enter_project()
@@ -128,5 +128,5 @@ def _heading(session: Session, entity: dict[str, Any], scope: str) -> str:
     return f"{place}  {entity['name']}" if entity["type"] == "symbol" else place
 
 
-def _indented(text: str) -> list[str]:
+def indented(text: str) -> list[str]:
     return [f"    {line}" for line in text.split("\n") if text]

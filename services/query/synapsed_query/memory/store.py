@@ -30,6 +30,8 @@ class Filter:
 
     # One of its anchors lies in one of these. None is everywhere.
     areas: Sequence[Area] | None = None
+    # One of its anchors is exactly one of these local scopes.
+    anchored_at: Collection[str] = ()
     kinds: Collection[Kind] = ()
     # It has all of them, ASCII case aside.
     tags: Collection[str] = ()
@@ -39,6 +41,10 @@ class Filter:
     # None lets both kinds through.
     superseded: bool | None = None
     archived: bool | None = None
+
+
+def live(now: int) -> Filter:
+    return Filter(unexpired_at=now, superseded=False, archived=False)
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,7 @@ class Matches:
     project_ids: NDArray[np.int64]
     created_at: NDArray[np.int64]
     archived: NDArray[np.bool_]
+    word_counts: NDArray[np.float32]
     # About 1 with every word of the query, the rare ones counting most; 0 with none.
     lexical: NDArray[np.float32]
     # NaN where there is no vector to compare.
@@ -68,6 +75,9 @@ class MemoryReads(Protocol):
     async def select(
         self, where: Filter, order: Order = "written", limit: int | None = None, offset: int = 0
     ) -> list[Memory]: ...
+    async def select_ids(self, where: Filter) -> list[str]:
+        """Oldest first."""
+
     async def count(self, where: Filter) -> int: ...
     async def with_statement(self, project_id: int, key: int) -> list[Memory]:
         """Those with this statement_key, oldest first."""

@@ -10,12 +10,14 @@ from synapsed_query.context import Context
 from synapsed_query.graph.code import CodeGraph
 from synapsed_query.graph.model import Direction, GraphPart, Link, Vertex
 from synapsed_query.knowledge.beside_code import KnowledgeGraph
+from synapsed_query.memory.graph import MemoryGraph
 from synapsed_query.operation import Request, clamp_count, operation
 from synapsed_shared.errors import NotFound
 
 # Asked in this order what an id names. Code comes last, since it explains a miss.
 GRAPH_PARTS: list[Callable[[Context], GraphPart]] = [
     KnowledgeGraph,
+    MemoryGraph,
     CodeGraph,
 ]
 MAX_NEIGHBORS = 500

@@ -9,6 +9,9 @@ from synapsed_query.code.snapshot import Node, Snapshot
 from synapsed_query.context import Context
 from synapsed_query.knowledge.beside_code import entity_lines, find_entity
 from synapsed_query.knowledge.model import ENTITY_TYPE, ID_PREFIX, scope_of
+from synapsed_query.memory.model import Change
+from synapsed_query.memory.reading import read_memory
+from synapsed_query.memory.replies import MemoryFacts
 from synapsed_query.operation import Request, operation
 from synapsed_query.targets import entity_id, resolve_code
 from synapsed_query.workspace_state import as_requested, warnings_about
@@ -17,6 +20,7 @@ from synapsed_shared.index_format import folder_of
 
 # Some clients cut a reply at 10 KiB.
 MAX_CHARACTERS = 8_000
+_LATEST_CHANGES = 10
 Line = Annotated[int, msgspec.Meta(ge=1)]
 
 
@@ -50,6 +54,9 @@ class Reading(msgspec.Struct, kw_only=True, omit_defaults=True):
     doc: str = ""
     content: str | None = None
     outline: list[Member] | None = None
+    # A memory's other fields, and its latest changes.
+    memory: MemoryFacts | None = None
+    history: list[Change] | None = None
     # Where to go on from, when ``content`` was cut.
     next_line: int | None = None
     warnings: list[str] = []
@@ -73,9 +80,29 @@ async def _read_entity(context: Context, request: ReadRequest) -> Reading | None
     return reading
 
 
+async def _read_memory(context: Context, request: ReadRequest) -> Reading | None:
+    async with context.service.memories.store.read() as reads:
+        memory = (await reads.get([request.target])).get(request.target)
+    if memory is None:
+        return None
+    reply, history = await read_memory(context, memory)
+    return Reading(
+        entity_id=reply.id,
+        type=reply.type,
+        scope_path=reply.scope_path,
+        name=reply.name,
+        kind=reply.memory_kind,
+        content=reply.content,
+        memory=msgspec.convert(msgspec.structs.asdict(reply), MemoryFacts),
+        history=history[-_LATEST_CHANGES:],
+        warnings=[] if reply.status == "live" else [f"This memory is {reply.status}."],
+    )
+
+
 # Each gives None for a target that is not its own. Code is tried last.
 READERS: list[Callable[[Context, ReadRequest], Awaitable[Reading | None]]] = [
     _read_entity,
+    _read_memory,
 ]
 
 

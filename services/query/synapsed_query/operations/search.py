@@ -3,6 +3,7 @@
 import msgspec
 
 from synapsed_query.context import Context
+from synapsed_query.memory.model import Memory
 from synapsed_query.operation import Request, operation
 from synapsed_query.search.engine import SearchRequest, SearchResult, search
 from synapsed_query.search.source import GraphPath, Hit, Ranks
@@ -70,15 +71,21 @@ async def search_by_url(context: Context, request: QueryString) -> Matches:
             *(vector, lexical, graph, request.graph_depth),
         ),
     )
+    async with context.service.memories.store.read() as reads:
+        memories = await reads.get([hit.entity_id for hit in found.results if hit.memory_kind])
     matches = [
-        Match(hit.score, hit.ranks, hit.matched_scopes, _entity(hit), hit.graph_paths)
+        Match(hit.score, hit.ranks, hit.matched_scopes, _entity(hit, memories), hit.graph_paths)
         for hit in found.results
     ]
     return Matches(request.q, len(matches), matches, found.warnings, found.vector_retrieval_used)
 
 
-def _entity(hit: Hit) -> Entity:
-    return Entity(
+def _entity(hit: Hit, memories: dict[str, Memory]) -> Entity:
+    entity = Entity(
         *(hit.entity_id, hit.type, hit.scope_path, hit.name, hit.content, hit.confidence),
         *(hit.path, hit.start_line, hit.end_line, hit.signature),
     )
+    if memory := memories.get(hit.entity_id):
+        entity.metadata = memory.metadata
+        entity.created_at, entity.updated_at = memory.created_at, memory.updated_at
+    return entity

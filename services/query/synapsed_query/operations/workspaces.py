@@ -10,6 +10,7 @@ import msgspec
 from synapsed_query.catalog import HOW_TO_ADD, Workspace, containing
 from synapsed_query.context import Context
 from synapsed_query.knowledge.beside_code import knowledge_tallies
+from synapsed_query.memory.reading import memory_tallies
 from synapsed_query.operation import Request, clamp, clamp_count, operation
 from synapsed_query.workspace_state import explain_path, progress_of, wait_for, warnings_about
 from synapsed_shared import __version__
@@ -215,7 +216,7 @@ class Stats(msgspec.Struct):
 async def stats(context: Context, request: StatsRequest) -> Stats:
     """Count what the store holds, with one workspace for each project."""
     view = await context.service.catalog.view(context.caller.workspace)
-    parts = [await knowledge_tallies(context)]
+    parts = [await knowledge_tallies(context), await memory_tallies(context)]
     for workspace in filter(None, map(view.workspace_of, view.projects.values())):
         async with workspace.index.snapshot() as snapshot:
             parts.append(await snapshot.tallies())

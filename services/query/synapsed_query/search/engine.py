@@ -8,6 +8,7 @@ import msgspec
 from synapsed_query.catalog import HOW_TO_ADD
 from synapsed_query.context import MODEL_PATIENCE_SECONDS, Context
 from synapsed_query.knowledge.source import knowledge_sources
+from synapsed_query.memory.source import memory_sources
 from synapsed_query.operation import Request, clamp, clamp_count
 from synapsed_query.search.budget import fit
 from synapsed_query.search.code_source import code_sources
@@ -22,6 +23,7 @@ _MAX_WORDS = 64
 
 SOURCE_PROVIDERS: list[Callable[[Context, Selection], Awaitable[Sequence[Source]]]] = [
     code_sources,
+    memory_sources,
     knowledge_sources,
 ]
 

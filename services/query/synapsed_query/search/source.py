@@ -74,6 +74,8 @@ class Hit(msgspec.Struct, kw_only=True, omit_defaults=True):
     memory_kind: str | None = None
     importance: float | None = None
     tags: list[str] | None = None
+    # Of a memory that is not live.
+    status: str | None = None
     entity_type: str | None = None
 
 

@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator
 
 import uvicorn
 
+from synapsed_query.background import background
 from synapsed_query.context import open_service
+from synapsed_query.memory.retention import collect_weekly
 from synapsed_query.operations import all_operations
 from synapsed_query.server import wire
 from synapsed_query.server.access import is_loopback, owner_token
@@ -40,7 +42,7 @@ async def serve(
             "Leave it out, or listen on 127.0.0.1."
         )
     with _listen(settings.host, settings.port, or_any=on_demand) as listener:
-        async with open_service(settings) as service:
+        async with open_service(settings) as service, background(lambda: collect_weekly(service)):
             token = owner_token(settings)
             closing = asyncio.Event()
             app = create_app(service, all_operations(), token, tools, closing)

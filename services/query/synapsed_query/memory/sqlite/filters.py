@@ -20,6 +20,9 @@ def memory_condition(where: Filter) -> Condition:
     parts: list[Condition] = []
     if where.areas is not None:
         parts.append(_in_areas(where.areas))
+    if where.anchored_at:
+        anchored = f"m.entry IN (SELECT entry FROM memory_anchors WHERE scope {IN_LIST})"
+        parts.append((anchored, [json.dumps(list(where.anchored_at))]))
     if where.kinds:
         parts.append((f"m.kind {IN_LIST}", [json.dumps(list(where.kinds))]))
     parts += [

@@ -74,6 +74,11 @@ class SqliteMemoryReads:
         )
         return list(found.values())
 
+    async def select_ids(self, where: Filter) -> list[str]:
+        condition, values = memory_condition(where)
+        sql = f"SELECT id FROM memories m WHERE {condition} ORDER BY entry"
+        return [memory_id for (memory_id,) in await self._rows(sql, values)]
+
     async def count(self, where: Filter) -> int:
         condition, values = memory_condition(where)
         [(count,)] = await self._rows(f"SELECT count(*) FROM memories m WHERE {condition}", values)

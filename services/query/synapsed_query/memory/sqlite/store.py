@@ -72,6 +72,7 @@ class SqliteMemories:
                 project_ids=mirror["project_id"][positions],
                 created_at=mirror["created_at"][positions],
                 archived=mirror["archived"][positions],
+                word_counts=mirror["word_count"][positions],
                 lexical=lexical,
                 cosine=cosine,
             )
@@ -112,7 +113,7 @@ class SqliteMemories:
 
     async def _passing(self, where: Filter) -> NDArray[np.bool_]:
         mask = self._mirror.passing(where)
-        is_narrow = any(area.scope.local for area in where.areas or ())
+        is_narrow = where.anchored_at or any(area.scope.local for area in where.areas or ())
         if mask.any() and (is_narrow or where.tags or where.importance_min):
             condition, values = memory_condition(where)
             [(entries,)] = await self._database.rows(

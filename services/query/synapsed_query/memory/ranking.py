@@ -1,0 +1,84 @@
+"""From how each memory matches a query to what search is offered. docs/memory.md explains it."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synapsed_query.memory.store import Matches
+from synapsed_query.search.source import CHANNEL_DEPTH, Candidates
+
+Scores = NDArray[np.float32]
+
+# A note with more in it more often holds the answer.
+_LENGTH_EXPONENT = 0.15
+# How much of a hit's score reaches the note written this many places after it.
+_REACH = {1: 1.0, -1: 0.7, 2: 0.8, -2: 0.8}
+_NEIGHBOUR_WORTH = 0.5
+_SITTING_MILLISECONDS = 30 * 60 * 1000
+# The correlation between neighbours' scores, beyond chance, at which they count in full.
+_COHERENT = 0.05
+# An archived memory is mentioned when a channel gives it this much.
+_WORTH_MENTIONING = 0.45
+
+
+def offer(matches: Matches, shown: NDArray[np.bool_], with_neighbours: bool) -> Candidates:
+    """The best of the ``shown`` memories in each channel, each with its score in all three."""
+    candidates = Candidates(blend=(1.0, 1.0, _NEIGHBOUR_WORTH))
+    if not shown.any():
+        return candidates
+    lexical, cosine = matches.lexical * shown, np.fmax(matches.cosine, 0) * shown
+    nearness = np.zeros_like(lexical)
+    if with_neighbours:
+        nearness = _nearness(matches, lexical + cosine) * shown
+    prior = np.clip(matches.word_counts / matches.word_counts.mean(), 0.25, 2) ** _LENGTH_EXPONENT
+    channels = (lexical * prior, cosine * prior, nearness)
+    best = np.unique(np.concatenate([_best(scores) for scores in channels]))[::-1]
+    entries = matches.entries[best].tolist()
+    candidates.lexical, candidates.vector, candidates.graph = (
+        {entry: score for entry, score in zip(entries, s[best].tolist(), strict=True) if score > 0}
+        for s in channels
+    )
+    return candidates
+
+
+def good_matches(matches: Matches, among: NDArray[np.bool_]) -> list[int]:
+    """Entries, best first."""
+    places = np.flatnonzero(among)
+    scores = np.fmax(matches.lexical[places], matches.cosine[places])
+    order = np.argsort(-scores)[: np.count_nonzero(scores >= _WORTH_MENTIONING)]
+    entries: list[int] = matches.entries[places[order]].tolist()
+    return entries
+
+
+def _nearness(matches: Matches, scores: Scores) -> Scores:
+    """Notes written in one sitting often continue each other, so a hit lifts its neighbours.
+
+    It does so only as far as neighbours do score alike, which unrelated notes do not.
+    """
+    nearness = np.zeros_like(scores)
+    centred = scores - scores.mean()
+    spread = float(centred @ centred)
+    if spread < 1e-9:
+        return nearness
+    correlation = float(centred[1:] @ centred[:-1] + centred[2:] @ centred[:-2]) / (2 * spread)
+    trust = min((correlation - 1 / math.sqrt(len(scores))) / _COHERENT, 1.0)
+    if trust <= 0:
+        return nearness
+    hits = _best(centred)
+    for distance, share in _REACH.items():
+        near = np.clip(hits + distance, 0, len(scores) - 1)
+        is_near = (
+            (near == hits + distance)
+            & (matches.project_ids[near] == matches.project_ids[hits])
+            & (abs(matches.created_at[near] - matches.created_at[hits]) < _SITTING_MILLISECONDS)
+        )
+        np.maximum.at(nearness, near[is_near], trust * share * centred[hits[is_near]])
+    return np.minimum(nearness, 1)
+
+
+def _best(scores: Scores) -> NDArray[np.intp]:
+    places = np.flatnonzero(scores > 0)
+    if len(places) <= CHANNEL_DEPTH:
+        return places
+    return places[np.argpartition(scores[places], -CHANNEL_DEPTH)[-CHANNEL_DEPTH:]]

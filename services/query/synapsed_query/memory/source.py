@@ -1,0 +1,111 @@
+"""Memories as a source of search hits."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import cast, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synapsed_query.context import Context
+from synapsed_query.memory import ranking
+from synapsed_query.memory.anchors import areas_of
+from synapsed_query.memory.model import MEMORY_TYPE, Kind, Memory, now_ms
+from synapsed_query.memory.replies import MemoryReply, describe
+from synapsed_query.memory.store import Filter, Matches, live
+from synapsed_query.search.source import Candidates, GraphPath, Hit, Query, Ranks, Selection, Source
+from synapsed_shared.errors import Unavailable
+from synapsed_shared.scopes import parse_scope
+
+_ARCHIVED_NAMED = 3
+
+
+async def memory_sources(
+    context: Context, selection: Selection, where: Filter | None = None, emphasis: float = 1.0
+) -> Sequence[Source]:
+    """Live memories, unless ``where`` says otherwise. A kind may be given as a type."""
+    where = replace(where or live(now_ms()), areas=areas_of(selection.targets))
+    if selection.types and MEMORY_TYPE not in selection.types:
+        where = replace(where, kinds=selection.types & set(where.kinds or get_args(Kind)))
+        if not where.kinds:
+            return []
+    return [MemorySource(context, selection, where, emphasis)]
+
+
+class MemorySource:
+    """Its entries are the store's. It serves one search."""
+
+    def __init__(
+        self, context: Context, selection: Selection, where: Filter, emphasis: float
+    ) -> None:
+        self._context = context
+        self._held = context.service.memories
+        self._asked = selection.targets if selection.is_scoped else []
+        self._where = where
+        self._emphasis = emphasis
+
+    async def gather(self, query: Query) -> Candidates:
+        warnings = await self._fill_in_vectors() if query.vector is not None else []
+        with_archived = replace(self._where, archived=None)
+        matches = await self._held.store.match(
+            with_archived, query.words, query.model, query.vector
+        )
+        hidden = matches.archived & (self._where.archived is False)
+        if hidden.any():
+            warnings += await self._mention_archived(matches, hidden)
+        candidates = ranking.offer(matches, ~hidden, with_neighbours=query.graph_depth > 0)
+        lexical, vector, graph = (worth * self._emphasis for worth in candidates.blend)
+        return replace(candidates, blend=(lexical, vector, graph), warnings=warnings)
+
+    async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
+        numbers = cast(Sequence[int], entries)
+        async with self._held.store.read() as reads:
+            found = await reads.at_entries(numbers)
+        replies = await describe(self._context, list(found.values()))
+        hits = {e: self._hit(found[e], reply) for e, reply in zip(found, replies, strict=True)}
+        return [hits.get(entry) for entry in numbers]
+
+    async def _fill_in_vectors(self) -> list[str]:
+        waiting = "Some memories have no vector yet and are found by their words alone."
+        try:
+            return [] if await self._held.backfill.catch_up() else [waiting]
+        except Unavailable as error:
+            return [f"{waiting} {error}"]
+
+    async def _mention_archived(self, matches: Matches, archived: NDArray[np.bool_]) -> list[str]:
+        entries = ranking.good_matches(matches, archived)
+        if not entries:
+            return []
+        async with self._held.store.read() as reads:
+            best = await reads.at_entries(entries[:_ARCHIVED_NAMED])
+        count = "1 archived memory matches"
+        if len(entries) > 1:
+            count = f"{len(entries)} archived memories match"
+        return [
+            f"{count} too ({', '.join(memory.id for memory in best.values())}). Use synapse_read, "
+            "or synapse_memory_search with include_archived; synapse_update_memory restores one."
+        ]
+
+    def _hit(self, memory: Memory, reply: MemoryReply) -> Hit:
+        scope = parse_scope(reply.scope_path)
+        place = scope.symbol or scope.path or scope.package or scope.commit
+        return Hit(
+            entity_id=reply.id,
+            type=reply.type,
+            scope_path=reply.scope_path,
+            name=reply.name,
+            content=reply.content,
+            confidence=reply.confidence,
+            score=0,
+            ranks=Ranks(),
+            matched_scopes=[
+                str(target.scope)
+                for target in self._asked
+                if any(area.scope.covers(scope) for area in areas_of([target]))
+            ],
+            graph_paths=[GraphPath(memory.anchors[0].relation, reply.name, place)] if place else [],
+            memory_kind=reply.memory_kind,
+            importance=reply.importance,
+            tags=reply.tags,
+            status=None if reply.status == "live" else reply.status,
+        )
