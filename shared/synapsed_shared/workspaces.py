@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from synapsed_shared.checkouts import CheckoutTies, ties_of
 from synapsed_shared.errors import InvalidRequest
 from synapsed_shared.store import Store, write_atomically
 
@@ -33,6 +34,7 @@ class WorkspaceRecord(msgspec.Struct, frozen=True):
     registered: int = 0
     # The index answers this request once its progress shows the same stamp.
     requested: int = 0
+    ties: CheckoutTies | None = None
 
     @property
     def id(self) -> str:
@@ -58,7 +60,10 @@ def checked_root(path: str | Path) -> Path:
     home = Path.home().resolve()
     if root == root.parent or home.is_relative_to(root):
         raise InvalidRequest(f"{root} is or holds your whole home folder. {how_to_add}")
-    if root.is_relative_to(home) and root.relative_to(home).parts[0].startswith("."):
+    # Cursor and Codex keep a project's worktrees in hidden folders of their own.
+    if _is_hidden(root, home) and not (
+        (ties := ties_of(root)) and ties.worktree and not _is_hidden(Path(ties.repository), home)
+    ):
         raise InvalidRequest(
             f"{root} is in a hidden folder of your home, where credentials live. {how_to_add}"
         )
@@ -74,16 +79,17 @@ def request_indexing(
 
     root = checked_root(path)
     store.create()
-    file = _record_file(store, workspace_id(root))
+    file, ties = _record_file(store, workspace_id(root)), ties_of(root)
     with FileLock(store.folder / "workspaces.lock", mode=0o600):
         now = time.time_ns()
-        old = _read_record(file) or WorkspaceRecord(str(root), registered=now)
+        old = _read_record(file) or _new_record(store, root, ties, now)
         given = {name: value for name, value in options.items() if value is not None}
         record = msgspec.structs.replace(
             old,
             options=msgspec.convert(msgspec.structs.asdict(old.options) | given, IndexOptions),
             project_key=old.project_key if project_key is None else project_key,
             requested=max(now, old.requested + 1),
+            ties=ties,
         )
         write_atomically(file, msgspec.json.encode(record))
     return record
@@ -106,6 +112,18 @@ def read_records(store: Store) -> list[WorkspaceRecord]:
     """Every registered workspace, the first registered first."""
     records = filter(None, map(_read_record, store.workspaces.glob("*.json")))
     return sorted(records, key=lambda record: record.registered)
+
+
+def _new_record(store: Store, root: Path, ties: CheckoutTies | None, now: int) -> WorkspaceRecord:
+    """A worktree starts with its repository's key and options: what is excluded stays excluded."""
+    for other in read_records(store) if ties else ():
+        if ties and other.ties and other.ties.repository == ties.repository:
+            return WorkspaceRecord(str(root), other.options, other.project_key, registered=now)
+    return WorkspaceRecord(str(root), registered=now)
+
+
+def _is_hidden(path: Path, home: Path) -> bool:
+    return home in path.parents and path.relative_to(home).parts[0].startswith(".")
 
 
 def _record_file(store: Store, identifier: str) -> Path:

@@ -18,6 +18,7 @@ from synapsed_ingest.job_queue import JobQueue
 from synapsed_ingest.jobs import PARALLELISM
 from synapsed_ingest.reconcile import Difference, read_file, reconcile
 from synapsed_ingest.rows import Analysis, FileUpdate, SourceFile
+from synapsed_ingest.siblings import Siblings
 from synapsed_ingest.skipping import PathRules
 from synapsed_ingest.writer import IndexWriter, Known, PendingCard, delete_index
 from synapsed_shared import __version__
@@ -69,6 +70,7 @@ class Indexer:
         self._wake = asyncio.Event()
         self._hints = Hints(self._root, settings.rescan_seconds, self._wake, watch)
         self._backlog = Backlog()
+        self._siblings = Siblings(settings.store.index(record.id))
         self._parsing: set[asyncio.Task[list[FileUpdate]]] = set()
         self._embedding: dict[asyncio.Task[list[bytes]], list[PendingCard]] = {}
         self._loading_model: asyncio.Task[str] | None = None
@@ -282,7 +284,11 @@ class Indexer:
             return
         taken = {card.card for cards in self._embedding.values() for card in cards}
         cards = await self._write(self._writer.pending_cards, len(taken) + free * _CARDS_PER_JOB)
-        cards = list({card.card: card for card in cards if card.card not in taken}.values())
+        wanted = {card.card: card for card in cards if card.card not in taken}
+        if lent := wanted and await self._write(self._siblings.vectors, self._model_name, wanted):
+            await self._write(self._writer.put_vectors, lent)
+            self._wake.set()
+        cards = [card for card in wanted.values() if card.card not in lent]
         for start in range(0, min(len(cards), free * _CARDS_PER_JOB), _CARDS_PER_JOB):
             batch = cards[start : start + _CARDS_PER_JOB]
             self._embedding[self._spawn(self._embed(batch))] = batch

@@ -10,6 +10,7 @@ import apsw
 import watchfiles
 from filelock import FileLock, Timeout
 
+from synapsed_ingest.departures import Departures
 from synapsed_ingest.indexer import Indexer, IndexLost
 from synapsed_ingest.job_queue import JobQueue, connect
 from synapsed_ingest.jobs import JobWorker
@@ -18,7 +19,7 @@ from synapsed_shared.errors import Conflict, InvalidRequest, SynapseError
 from synapsed_shared.model import Model
 from synapsed_shared.settings import Settings
 from synapsed_shared.store import HEARTBEAT_SECONDS, Store
-from synapsed_shared.workspaces import WorkspaceRecord, read_records
+from synapsed_shared.workspaces import WorkspaceRecord
 
 logger = logging.getLogger(__name__)
 
@@ -38,13 +39,13 @@ async def serve(settings: Settings) -> None:
         jobs, worker = await stack.enter_async_context(_jobs(settings, model))
         workspaces = _Workspaces(settings, jobs, model)
         stack.push_async_callback(workspaces.follow, [])
-        changed = asyncio.Event()
+        changed, departures = asyncio.Event(), Departures(settings)
         await stack.enter_async_context(_running(_watch_records(store, changed)))
         while True:
             changed.clear()
             store.create()
             store.heartbeat.touch(mode=0o600)
-            await workspaces.follow(read_records(store))
+            await workspaces.follow(await asyncio.to_thread(departures.remaining_records))
             await worker.parsers.keep_one_ready()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(HEARTBEAT_SECONDS):

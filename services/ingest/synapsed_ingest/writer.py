@@ -139,17 +139,19 @@ class IndexWriter:
         return int(self._value("SELECT count(*) FROM pending_vectors"))
 
     def store_vectors(self, cards: list[PendingCard], vectors: list[bytes]) -> None:
+        self.put_vectors(dict(zip((card.card for card in cards), vectors, strict=True)))
+        self.counts.embeddings_stored += len(cards)
+
+    def put_vectors(self, by_card: dict[int, bytes]) -> None:
         with self._db:
             self._db.executemany(
-                "INSERT OR IGNORE INTO vectors (card, vector) VALUES (?, ?)",
-                zip((card.card for card in cards), vectors, strict=True),
+                "INSERT OR IGNORE INTO vectors (card, vector) VALUES (?, ?)", by_card.items()
             )
             self._db.executemany(
                 "DELETE FROM pending_vectors WHERE node_id IN"
                 " (SELECT id FROM nodes WHERE card = ?)",
-                ((card.card,) for card in cards),
+                ((card,) for card in by_card),
             )
-        self.counts.embeddings_stored += len(cards)
 
     def tidy(self) -> None:
         """Drop the oldest unused vectors, empty the log and give memory back."""

@@ -170,7 +170,8 @@ class Catalog:
     async def _identify_missing(self, record: WorkspaceRecord) -> Identity:
         """A folder that is gone for now, such as an unmounted disk, keeps its project."""
         root = Path(record.root)
-        identity = Identity(str(root / ".git"), "", "", root.name, root / ".git")
+        repository = record.ties.repository if record.ties else str(root / ".git")
+        identity = Identity(repository, "", "", root.name, root / ".git")
         locations = {checkout.location for checkout in await self.registry.checkouts()}
         if identity.location not in locations:
             identity = Identity(record.root, record.project_key, "", root.name, root)
