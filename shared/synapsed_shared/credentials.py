@@ -21,9 +21,10 @@ _FORMATS = {
     "a JSON Web Token": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.([\w-]{16,})",
 }
 _TOKENS = {kind: re.compile(_START + form, re.ASCII) for kind, form in _FORMATS.items()}
+_MASKED = re.compile(r"[xX_.-]+|.*(?:YOUR|your)[_-].*")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:\s|\\[rn]|[\w-]{1,20}: [^\n]{0,80}\n){0,40}[A-Za-z0-9+/]{16}"
+    r"(?:(?:\r?\n|\\[rn])\s{0,40}[A-Za-z0-9+/]{4}|\s{0,4}[A-Za-z0-9+/]{16})"
 )
 _URL_PASSWORD = re.compile(r"://([^\s:/@]{0,100}):([^\s/@]{3,200})@[\w\[]")
 _AUTHORIZATION = re.compile(r"\b(?:Bearer|Authorization: *(?:Basic|[Tt]oken)) +([\w.~+/=-]{20,})")
@@ -46,7 +47,7 @@ def credential_kind(text: str) -> str | None:
     if _PRIVATE_KEY.search(text):
         return "a private key"
     for kind, pattern in _TOKENS.items():
-        if any(not _is_placeholder(value) for value in pattern.findall(text)):
+        if any(not _MASKED.fullmatch(value) for value in pattern.findall(text)):
             return kind
     for user, password in _URL_PASSWORD.findall(text):
         if password.lower() not in {user.lower(), *_STOCK_PASSWORDS} and not _is_placeholder(
