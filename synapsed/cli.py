@@ -55,6 +55,7 @@ class _LazyGroup(click.Group):
 )
 @click.option("--index", "folder", metavar="PATH", help="Index a folder, print its stats and exit.")
 @click.option("--git", is_flag=True, help="Index git history too.")
+@click.option("--workspace", metavar="PATH", help="Act as if started in this folder.")
 @options.store_option
 @options.model_options
 @options.http_options
@@ -62,14 +63,16 @@ class _LazyGroup(click.Group):
 @options.graph_option
 @click.version_option(__version__, "-v", "--version", message="%(prog)s %(version)s")
 @click.pass_context
-def synapsed(context: click.Context, transport: str, folder: str | None, git: bool) -> None:
+def synapsed(
+    context: click.Context, transport: str, folder: str | None, git: bool, workspace: str | None
+) -> None:
     """A local code-and-memory server for AI coding agents.
 
     With no command, speak MCP on stdin and stdout for the repository in the current folder.
     """
     if context.invoked_subcommand:
-        if folder is not None or git or transport != "stdio":
-            raise click.UsageError("--index, --git and --transport go with no command.")
+        if folder is not None or git or workspace or transport != "stdio":
+            raise click.UsageError("--index, --git, --workspace and --transport go with no command.")
         return
     if folder is not None:
         from synapsed.commands.indexing import index
@@ -80,7 +83,9 @@ def synapsed(context: click.Context, transport: str, folder: str | None, git: bo
     from synapsed.project import enter
 
     settings = options.current_settings()
-    here = Path(os.environ.get("CLAUDE_PROJECT_DIR") or ".").resolve()
+    # A client with no folder open leaves its variable as it is.
+    named = None if workspace == "${workspaceFolder}" else workspace
+    here = Path(named or os.environ.get("CLAUDE_PROJECT_DIR") or ".").expanduser().resolve()
     root = enter(settings.store, here, include_git_history=git or None, **options.patterns())
     if transport == "stdio":
         from synapsed.bridge import run_bridge

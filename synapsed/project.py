@@ -14,14 +14,20 @@ from synapsed_shared.workspaces import checked_root, read_records, request_index
 
 def enter(store: Store, folder: Path, **index_options: Any) -> Path | None:
     """The root of ``folder``'s workspace, registered now if it is new; None if it is no project."""
-    root = registered_root(store, folder)
-    if root is None or _in_worktree_below(root, folder):
-        root = _project_root(store, folder)
+    root = workspace_root(store, folder)
+    if root is None:
+        root = project_root(store, folder)
     elif all(value is None for value in index_options.values()):
         return root
     if root:
         request_indexing(store, root, **index_options)
     return root
+
+
+def workspace_root(store: Store, path: Path) -> Path | None:
+    """The registered workspace whose index covers a resolved path."""
+    root = registered_root(store, path)
+    return None if root is None or _in_worktree_below(root, path) else root
 
 
 def registered_root(store: Store, folder: Path) -> Path | None:
@@ -36,7 +42,8 @@ def _in_worktree_below(root: Path, folder: Path) -> bool:
     return any(link.is_file() and b"/worktrees/" in link.read_bytes() for link in links)
 
 
-def _project_root(store: Store, folder: Path) -> Path | None:
+def project_root(store: Store, folder: Path) -> Path | None:
+    """The folder that a client started in ``folder`` would register."""
     from synapsed_shared.git import repository_root
 
     if (repository := repository_root(folder)) and _may_be_indexed(repository):

@@ -62,7 +62,7 @@ def migrate(store: Store) -> Migration:
                 for script in migration_scripts()[version:]:
                     connection.execute(script).fetchall()
                 connection.pragma("user_version", newest)
-    return Migration(str(path), version, newest, saved and str(saved))
+    return Migration(str(path), version, newest, str(saved) if saved else None)
 
 
 def backup(store: Store, destination: Path | None = None, label: str = "") -> Path:
@@ -88,17 +88,10 @@ def backup(store: Store, destination: Path | None = None, label: str = "") -> Pa
 
 def stored_version(path: Path) -> int:
     """Refuses another program's file, or a newer one, without changing it."""
-    # Even a read-only connection would leave -wal and -shm files beside one that has none.
-    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     foreign = InvalidRequest(
         f"{path} is not a Synapsed store, and was left as it is. Name another file with --db."
     )
-    with (
-        explained(path),
-        contextlib.closing(apsw.Connection(f"{path.absolute().as_uri()}?{mode}", flags)) as file,
-    ):
-        file.set_busy_timeout(_BUSY_MILLISECONDS)
+    with _untouched(path) as file:
         try:
             with file:
                 owner, version = file.pragma("application_id"), file.pragma("user_version")
@@ -108,6 +101,12 @@ def stored_version(path: Path) -> int:
     if owner != APPLICATION_ID and not is_blank:
         raise foreign
     return check_version(path, version)
+
+
+def check_integrity(path: Path) -> None:
+    with _untouched(path) as file:
+        if (verdict := file.pragma("quick_check", 1)) != "ok":
+            raise apsw.CorruptError(" ".join(verdict.split()))
 
 
 def check_version(path: Path, version: int) -> int:
@@ -147,6 +146,19 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except tuple(_REMEDIES) as error:
         raise Unavailable(f"Cannot use {path}: {error}. {_REMEDIES[type(error)]}") from error
+
+
+@contextlib.contextmanager
+def _untouched(path: Path) -> Iterator[apsw.Connection]:
+    # Even a read-only connection would leave -wal and -shm files beside one that has none.
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+    with (
+        explained(path),
+        contextlib.closing(apsw.Connection(f"{path.absolute().as_uri()}?{mode}", flags)) as file,
+    ):
+        file.set_busy_timeout(_BUSY_MILLISECONDS)
+        yield file
 
 
 def _copy(source: Path, destination: Path) -> None:
