@@ -16,15 +16,7 @@ from benchmarks.call_graph.tools import copy_of, run_tool
 Place = tuple[str, int, int]
 
 _SCRIPT = Path(__file__).with_name("typescript.js")
-_TSCONFIG = {
-    "compilerOptions": {
-        "target": "esnext",
-        "module": "esnext",
-        "moduleResolution": "bundler",
-        "strict": True,
-    },
-    "include": ["src"],
-}
+_OPTIONS = {"target": "esnext", "module": "esnext", "moduleResolution": "bundler", "strict": True}
 
 
 class Syntax(msgspec.Struct):
@@ -58,7 +50,10 @@ def _index(
         run_tool(["scip-python", "index", ".", *options], root, work)
         syntax = _python_syntax(root)
     else:
-        (root / "tsconfig.json").write_text(json.dumps(_TSCONFIG))
+        # A package's tests import it by name, which would lead to its built files.
+        own_name = {repository.package: ["./src"], f"{repository.package}/*": ["./src/*"]}
+        config = {"compilerOptions": _OPTIONS | {"paths": own_name}, "include": ["src"]}
+        (root / "tsconfig.json").write_text(json.dumps(config))
         run_tool(["scip-typescript", "index"], root, work)
         paths = [path.relative_to(root).as_posix() for path in root.glob("src/**/*.ts*")]
         sources = [path for path in paths if path.endswith((".ts", ".tsx"))]

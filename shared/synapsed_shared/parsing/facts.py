@@ -8,6 +8,7 @@ Chains name no local variable and no position, so they survive unrelated edits.
 from typing import Final
 
 import msgspec
+import zstandard
 
 SEPARATOR: Final = "\t"
 
@@ -34,11 +35,16 @@ ENTER: Final = "&"  # what `with` gives
 LIST_OF: Final = ">"
 MAP_OF: Final = "}"
 SUPER: Final = "^"
+# Then a slot: "0" and "1" are the parameters of a callback that is the callee's first argument,
+# and "first" and "second" are parts of its result.
+OUTPUT: Final = "|"
 CLASS_OF: Final = "."
+SCOPE: Final = "/"  # it qualifies the next name, as in `a::b`
 DOUBT: Final = "~"
-OPERATORS: Final = frozenset(
-    (CALL, INSTANCE, INDEX, EACH, UNWRAP, ENTER, LIST_OF, MAP_OF, SUPER, CLASS_OF, DOUBT)
-)
+OPERATORS: Final = frozenset((
+    CALL, INSTANCE, INDEX, EACH, UNWRAP, ENTER, LIST_OF, MAP_OF, SUPER, OUTPUT, CLASS_OF, SCOPE,
+    DOUBT,
+))  # fmt: skip
 
 # Owners in `Declarations.members` that are not symbols.
 TOP_LEVEL: Final = ""
@@ -75,6 +81,8 @@ class Declarations(msgspec.Struct, array_like=True, gc=False):
     twins: dict[str, list[str]] = {}
     # Only in languages that overload.
     parameters: dict[str, Parameters] = {}
+    # What a function hands out, other than as a whole result: slot (see OUTPUT) -> chain.
+    outputs: dict[str, dict[str, str]] = {}
     # Methods that run when they are read.
     properties: list[str] = []
     # Methods whose owner is defined in another file -> that owner.
@@ -84,6 +92,10 @@ class Declarations(msgspec.Struct, array_like=True, gc=False):
     # Modules whose names are all imported, or all re-exported.
     stars: list[str] = []
     package: str = ""
+    # Symbols that other files cannot reach by name, such as C's `static` functions.
+    private: list[str] = []
+    # Static methods that are called as if on their first argument.
+    extensions: list[str] = []
 
 
 class Uses(msgspec.Struct, array_like=True, gc=False):
@@ -97,27 +109,42 @@ class Uses(msgspec.Struct, array_like=True, gc=False):
 
 
 class Facts(msgspec.Struct, array_like=True, gc=False):
-    declarations: Declarations
-    # An encoded `Uses`: most readers want only the declarations.
-    uses: msgspec.Raw
+    """The two halves, packed apart because most readers want only the first."""
+
+    declarations: bytes
+    uses: bytes
+
+
+_FACTS = msgspec.msgpack.Decoder(Facts)
+_DECLARATIONS = msgspec.msgpack.Decoder(Declarations)
+_USES = msgspec.msgpack.Decoder(Uses)
 
 
 def encode_facts(declarations: Declarations, uses: Uses) -> bytes:
     encode = msgspec.msgpack.encode
-    return encode(Facts(declarations, msgspec.Raw(encode(uses))))
+    halves = (zstandard.compress(encode(half), 1) for half in (declarations, uses))
+    return encode(Facts(*halves))
 
 
-decode_facts = msgspec.msgpack.Decoder(Facts).decode
-decode_uses = msgspec.msgpack.Decoder(Uses).decode
+def decode_facts(encoded: bytes) -> Facts:
+    return _FACTS.decode(encoded) if encoded else Facts(b"", b"")
+
+
+def decode_declarations(packed: bytes) -> Declarations:
+    return _DECLARATIONS.decode(zstandard.decompress(packed)) if packed else Declarations()
+
+
+def decode_uses(packed: bytes) -> Uses:
+    return _USES.decode(zstandard.decompress(packed)) if packed else Uses()
 
 
 def extend(chain: str, step: str) -> str:
     """`chain` with one more step."""
     if chain == FOREIGN:
         return chain
-    if chain == NULL or (chain == UNKNOWN and step[:1] in OPERATORS):
+    if chain == NULL or not step or (chain == UNKNOWN and step[:1] in OPERATORS):
         return UNKNOWN
-    return f"{chain}\t{step}"
+    return f"{chain}\t{step or UNKNOWN}"
 
 
 def merge(chains: list[str]) -> str:
@@ -132,9 +159,10 @@ def merge(chains: list[str]) -> str:
 def last_name(chain: str) -> str:
     """The last name in a chain: `Store` for an instance of `db.Store`."""
     names = [step for step in chain.split(SEPARATOR) if step[:1] not in OPERATORS]
-    return names[-1].rpartition(".")[2].lstrip(SYMBOL + SELF + MODULE)
+    return "".join(names[-1:]).rpartition(".")[2].lstrip(SYMBOL + SELF + MODULE)
 
 
 def plain_name(qualified_name: str) -> str:
     """The name as written: `save` for `Disk.save~2`."""
-    return qualified_name.rpartition(".")[2].partition("~")[0]
+    name = qualified_name.rpartition(".")[2]
+    return (name.rpartition("~")[0] or name) if "~" in name else name

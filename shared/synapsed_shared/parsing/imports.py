@@ -27,6 +27,8 @@ def read_import(
         return alias or "".join(path[-1:]), binding, binding
 
     chain = module_chain(one(captures, "import.module"))
+    if "import.relative" in captures:
+        chain = f"{facts.MODULE}./{chain[1:]}"
     if last := one(captures, "import.dotted"):
         chain = facts.MODULE + _dotted_name(last)
     name = "default" if "import.default" in captures else text_of(one(captures, "import.name"))

@@ -11,7 +11,7 @@ from synapsed_shared.parsing.syntax import Captures
 # The captures that say what a match is. Every other capture is a detail of one of these.
 _ROLES = (
     "definition", "scope", "local", "assign", "field", "member", "export", "import", "call",
-    "reference", "comment", "prefix", "doc", "base", "return", "package", "exported",
+    "reference", "comment", "prefix", "doc", "base", "return", "package", "exported", "private",
 )  # fmt: skip
 
 

@@ -1,5 +1,6 @@
 """One pass over a file's matches, in source order, that builds its symbols and scopes."""
 
+import re
 from collections import Counter
 
 from tree_sitter import Node
@@ -23,7 +24,13 @@ _SCOPE_KINDS: dict[str, ScopeKind] = {
     "class": "class",
     "extension": "extension",
 }
-_DERIVED_VALUES = (("each", facts.EACH), ("unwrap", facts.UNWRAP), ("enter", facts.ENTER))
+_NESTING = re.compile(r" ?:: ?(?=\w+(?:$| ?::))")
+_DERIVED_VALUES = (
+    ("each", facts.EACH),
+    ("unwrap", facts.UNWRAP),
+    ("enter", facts.ENTER),
+    *((f"callee.{slot}", facts.OUTPUT + slot) for slot in ("0", "1", "first", "second")),
+)
 
 
 class Outline:
@@ -50,6 +57,7 @@ class Outline:
         # What variables hold, functions declare they return, and types stand for.
         self.values: dict[str, list[Binding]] = {}
         self.returns: dict[str, list[Binding]] = {}
+        self.outputs: list[tuple[str, str, Binding]] = []
         self.bases: list[tuple[Scope, Node]] = []
         # Methods written outside their type, with the scope that names it.
         self.attached: list[tuple[str, Scope]] = []
@@ -62,7 +70,9 @@ class Outline:
         self._prose = prose
         self._positions: dict[str, int] = {}
         self._namesakes: Counter[str] = Counter()
-        self._exported_until = 0
+        self._exported_until = self._private_until = 0
+        self._openings: dict[str, Scope] = {}
+        self._overload_result: Binding | None = None
         self._overload: tuple[Scope, str, Lead] | None = None
         handlers = {
             "definition": self._definition,
@@ -73,6 +83,7 @@ class Outline:
             "member": self._member,
             "export": self._export,
             "exported": self._exported,
+            "private": self._private,
             "import": self._import,
             "doc": self._doc,
             "base": self._base,
@@ -94,7 +105,7 @@ class Outline:
         if kind in VALUE_KINDS:
             if kind == "variable" and name.isupper() and len(name) > 1:
                 kind = "constant"
-            if not self._is_symbol(name, kind, scope):
+            if "owner" not in captures and not self._is_symbol(name, kind, scope):
                 binding = _binding(event, scope)
                 scope.bind(name, binding)
                 if scope.kind == "module":
@@ -117,6 +128,9 @@ class Outline:
             self.scopes.open(event.start, -event.negated_end, self._inner("closure", event, scope))
             return
         symbol = self._add_symbol(event, scope, name, kind, lead)
+        if pending and self._overload_result:
+            self.values[symbol.qualified_name] = [self._overload_result]
+        self._overload_result = None
         self._declare(event, scope, symbol, lead)
 
     def _is_symbol(self, name: str, kind: str, scope: Scope) -> bool:
@@ -132,14 +146,19 @@ class Outline:
     def _add_symbol(self, event: Event, scope: Scope, name: str, kind: str, lead: Lead) -> Symbol:
         node, parent = event.node, scope.symbol
         prefix = self.symbols[parent].qualified_name + "." if parent >= 0 else ""
+        # What is opened again has a symbol of its own, but no members of its own.
+        prefix = scope.key + "." if scope.key else prefix
+        if self.language.open_owners:
+            *owners, name = _NESTING.split(name if kind in FUNCTION_KINDS else name.split("<")[0])
+            prefix += "".join(each + "." for each in owners)
         owner = scope.owner if scope.kind == "extension" else one(event.captures, "owner")
         if owner:
             prefix += type_name(owner).removesuffix("[]") + "."
             parent = self._positions.get(prefix[:-1], parent)
         qualified = prefix + name
-        self._namesakes[qualified] += 1
-        if (count := self._namesakes[qualified]) > 1:
-            qualified += f"~{count}"
+        while qualified in self._positions:
+            self._namesakes[prefix + name] += 1
+            qualified = f"{prefix}{name}~{self._namesakes[prefix + name] + 1}"
         body = one(event.captures, "body") or node.child_by_field_name("body")
         last_row, last_column = node.end_point
         symbol = Symbol(
@@ -170,6 +189,9 @@ class Outline:
             is_class = kind in TYPE_KINDS or "mixin" in captures
             inner = self._inner("class" if is_class else "module", event, scope)
             inner.key = qualified
+            if "reopens" in captures:
+                first = self._openings.setdefault(qualified.partition("~")[0], inner)
+                inner.key, inner.names = first.key, first.names
             self.tables.append(inner)
         inner.symbol = len(self.symbols) - 1
         inner.owner = one(captures, "owner")
@@ -184,17 +206,34 @@ class Outline:
         if "property" in captures or "property" in lead.flags:
             self.declarations.properties.append(qualified)
         if self.language.overloads and (parameters := one(captures, "parameters")):
-            self.declarations.parameters[qualified] = read_parameters(parameters)
+            read = self.language.read_parameters or read_parameters
+            self.declarations.parameters[qualified] = read(parameters)
+
+        if event.start < self._private_until:
+            self.declarations.private.append(qualified)
+        if "extension" in captures:
+            self.declarations.extensions.append(qualified)
 
         binding = Binding(scope, 0, facts.SYMBOL + qualified, declared=True)
         if "exported" in captures:
             self.exports.bind(symbol.name, binding)
         elif inner.owner or scope.kind == "extension":
             self.attached.append((qualified, inner if inner.owner else scope))
-        elif "unbound" not in captures:
+        elif self._is_bound(event, scope, inner, symbol):
             self.bind_symbol(scope, symbol.name, binding)
             if scope is self.top and event.start < self._exported_until:
                 self.exports.names[symbol.name] = scope.names[symbol.name]
+
+    def _is_bound(self, event: Event, scope: Scope, inner: Scope, symbol: Symbol) -> bool:
+        """Whether the definition gives its name a meaning in the scope where it stands."""
+        captures = event.captures
+        if "unbound" in captures or ("reopens" in captures and inner.key != symbol.qualified_name):
+            return False
+        if symbol.kind not in FUNCTION_KINDS:
+            return "::" not in text_of(one(captures, "name"))
+        # Inside a class, its name means the class and not a constructor.
+        in_class = self.language.overloads and scope.kind == "class"
+        return not (in_class and symbol.name == facts.plain_name(scope.key or ""))
 
     def bind_symbol(self, scope: Scope, name: str, binding: Binding) -> None:
         """Bind a definition, or note it as the twin of an earlier one of that name."""
@@ -243,7 +282,7 @@ class Outline:
 
     def _member(self, event: Event, scope: Scope) -> None:
         if scope.kind in ("class", "object"):
-            scope.bind(text_of(event.node), _binding(event, scope))
+            scope.bind(event.variant or text_of(event.node), _binding(event, scope))
 
     def _export(self, event: Event, scope: Scope) -> None:
         if event.variant:
@@ -258,6 +297,10 @@ class Outline:
 
     def _exported(self, event: Event, scope: Scope) -> None:
         self._exported_until = max(self._exported_until, -event.negated_end)
+
+    def _private(self, event: Event, scope: Scope) -> None:
+        if scope.kind == "module":
+            self._private_until = max(self._private_until, -event.negated_end)
 
     def _import(self, event: Event, scope: Scope) -> None:
         name, binding = self._imported(event, scope)
@@ -278,32 +321,46 @@ class Outline:
             self.symbols[scope.symbol].doc = self._prose.docstring(event.node)
 
     def _base(self, event: Event, scope: Scope) -> None:
-        self.bases.append((scope, event.node))
+        self.bases.insert(0 if event.variant == "first" else len(self.bases), (scope, event.node))
 
     def _return(self, event: Event, scope: Scope) -> None:
         holder = scope
         while holder.parent and holder.kind == "block":
             holder = holder.parent
         if not (qualified := self.ends.get(holder.end)):
+            if self._overload and event.variant == "type":
+                self._overload_result = Binding(scope, 0, type=event.node, steps=(facts.DOUBT,))
             return
         if event.variant == "type":
             self.values[qualified] = [Binding(scope, 0, type=event.node)]
+        elif event.variant:
+            self.outputs.append((qualified, event.variant, _binding(event, scope)))
         else:
             self.returns.setdefault(qualified, []).append(Binding(scope, 0, value=event.node))
 
     def _package(self, event: Event, scope: Scope) -> None:
-        self.declarations.package = self.declarations.package or text_of(event.node)
+        outer, name = self.declarations.package, text_of(event.node)
+        is_nested = outer and event.variant == "nested"
+        self.declarations.package = f"{outer}.{name}" if is_nested else outer or name
 
 
 def _binding(event: Event, scope: Scope) -> Binding:
     captures = event.captures
-    binding = Binding(scope, event.start, type=one(captures, "type"), value=one(captures, "value"))
-    if binding.value is None:
+    binding = Binding(scope, event.start)
+    if len(captures) == 1:
+        return binding
+    if "type" in captures:
+        binding.type = captures["type"][0]
+    if "value" in captures:
+        binding.value = captures["value"][0]
+    else:
         for capture, step in _DERIVED_VALUES:
             if capture in captures:
                 binding.value, binding.steps = captures[capture][0], (step,)
+    if event.role == "definition" and not (binding.type or binding.value):
+        binding.chain = facts.NULL
     if "key" in captures:
         binding.steps += (text_of(captures["key"][0]),)
-    if binding.value and binding.value.start_byte > event.start and not binding.steps:
+    if binding.value and binding.value.start_byte > event.start:
         binding.start = binding.value.end_byte
     return binding

@@ -26,6 +26,7 @@ _DIRECTIVE = re.compile(
 _BLOCK_MARKERS = re.compile(r"\A(/\*+!?|--\[=*\[|=begin)|(\*/|\]=*\]|=end)\s*\Z")
 _BLOCK_MARGIN = re.compile(r"^[ \t]*\*+(?= |$)", re.MULTILINE)
 _LINE_MARKER = re.compile(r"\A(//+!?|#+:?|--+)")
+_XML_MARKUP = re.compile(r"</?(?:summary|remarks)>")
 _QUOTES = re.compile(r"""\A[A-Za-z]{0,2}("{3}|'{3}|"|')(.*)\1\Z""", re.DOTALL)
 _KEYWORDS_BEFORE = re.compile(rb"(?:^|\n)[ \t]*((?:[a-z]+ +)*)\Z")
 _NEXT_NAME = re.compile(rb"(?:[a-z]+ +)*([\w$\x80-\xff]+)\??\s*[(<\[]")
@@ -107,8 +108,12 @@ class Prose:
             if markers and text.startswith(("/*", "--[", "=begin")):
                 lines.append(inspect.cleandoc(_BLOCK_MARGIN.sub("", bare.rstrip("*"))))
             elif text:
-                lines.append(_LINE_MARKER.sub("", text).removeprefix(" "))
-        doc = "\n".join(lines).strip()
+                # C# has one node for a run of `///` lines.
+                lines += (
+                    _LINE_MARKER.sub("", line.lstrip()).removeprefix(" ")
+                    for line in text.split("\n")
+                )
+        doc = _XML_MARKUP.sub("", "\n".join(lines)).strip()
         return "" if _LICENCE.search(doc[:MAX_DOC]) else shorten(doc, MAX_DOC)
 
     def docstring(self, node: Node) -> str:

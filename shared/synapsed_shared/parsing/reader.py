@@ -78,7 +78,9 @@ class Reader:
         step = facts.CALL
         if chain[0] == facts.FREE and (special := self._special_call(chain[2:], arguments, scope)):
             return special
-        if arguments and self.language.overloads:
+        if arguments and self.language.read_arguments:
+            step += ",".join(self.language.read_arguments(arguments)) + ")"
+        elif arguments and self.language.overloads:
             step += ",".join(self._type_name(each, scope) for each in parts_of(arguments)) + ")"
         chain = self._calls[callee.id] = extend(chain, step)
         return chain
@@ -86,9 +88,12 @@ class Reader:
     def named(self, name: str, position: int, scope: Scope) -> str:
         """The chain for a bare name used at `position`."""
         language = self.language
+        if not name:
+            # The parser made it up, to get past a syntax error.
+            return UNKNOWN
         if name in language.self_names or name in language.class_names:
             chain = self.this(scope)
-            if chain != UNKNOWN:
+            if chain != UNKNOWN and self._is_receiver(name, position, scope):
                 return chain if name in language.self_names else extend(chain, facts.CLASS_OF)
         if bindings := self.lookup(name, position, scope):
             return self._chosen(name, bindings, position, scope)
@@ -232,6 +237,8 @@ class Reader:
         return f"{facts.WITHIN}{self._classes_around(scope)}\t{text_of(callee)}"
 
     def _type_name(self, argument: Node, scope: Scope) -> str:
+        if argument.type == "argument" and argument.named_child_count == 1:
+            argument = argument.named_children[0]
         shape = self._values.get(argument.type)
         if isinstance(shape, Typed):
             return type_name(child(argument, shape.part))
@@ -247,6 +254,15 @@ class Reader:
             first = child(arguments, 0)
             return module_chain(first) if first and "string" in first.type else UNKNOWN
         return None
+
+    def _is_receiver(self, name: str, position: int, scope: Scope) -> bool:
+        """False for another variable of that name, as in `for cls in classes`."""
+        bindings = scope.names.get(name) or self.lookup(name, position, scope)
+        if not bindings or bindings[0].declared:
+            return True
+        method = bindings[0].scope
+        in_type = method.owner or (method.parent and method.parent.kind in ("class", "extension"))
+        return bool(in_type) and bindings[0].value is None and len(bindings) == 1
 
     def _receiver(self, scope: Scope) -> str:
         rebinds = not self.language.self_names
@@ -271,8 +287,16 @@ class Reader:
         for each in _outwards(scope):
             if each.kind == "class":
                 keys.append(self.key_of(each))
+            elif each.owner and (owner := self.this(each))[0] == facts.SELF:
+                keys.append(owner[1:])
             elif each.owner and scope.symbol >= 0:
                 keys.append(self._outline.symbols[scope.symbol].qualified_name)
+            if self.language.open_owners and each.kind == "module":
+                name = each.key
+                while name:
+                    keys.append(name)
+                    name = name.rpartition(".")[0]
+                break
         return ",".join(keys)
 
 

@@ -42,7 +42,7 @@ def parts_of(node: Node) -> list[Node]:
 
 
 def text_of(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    return (node.text or b"").decode("utf-8", "replace") if node else ""
 
 
 def name_of(node: Node | None) -> str:
@@ -89,6 +89,20 @@ class GenericMember(Member, frozen=True):
     def value(self, node: Node, reader: Reader, scope: Scope) -> str:
         owner = reader.value(child(node, self.owner), scope)
         return extend(owner, name_of(child(node, self.name)))
+
+
+class Attribute(Member, frozen=True):
+    """A member, where `a.b.c` can only be a name and its members. Its text is quicker to read."""
+
+    def value(self, node: Node, reader: Reader, scope: Scope) -> str:
+        text = text_of(node)
+        if not text.replace(".", "_").isidentifier():
+            return super().value(node, reader, scope)
+        name, _, members = text.partition(".")
+        chain = reader.named(name, node.start_byte, scope)
+        if chain == facts.UNKNOWN:
+            chain = extend(chain, name)
+        return extend(chain, members.replace(".", facts.SEPARATOR))
 
 
 class Call(Shape, frozen=True):
@@ -255,6 +269,8 @@ class Generic(Shape, frozen=True):
             return reader.instance(arguments[0], scope)
         if name in language.metatypes:
             return reader.instance(arguments[0], scope).removesuffix("\t" + facts.INSTANCE)
+        if name.lower() == "tuple" and text_of(arguments[-1]) != "...":
+            return _container(facts.UNKNOWN, facts.LIST_OF)
         if name in language.sequences:
             return _container(reader.instance(arguments[0], scope), facts.LIST_OF)
         if name in language.mappings:

@@ -54,9 +54,15 @@ def _place_members(outline: Outline, reader: Reader) -> None:
         owner = reader.this(scope)
         if owner[0] == facts.SELF:
             binding = Binding(scope, 0, facts.SYMBOL + qualified, declared=True)
-            outline.bind_symbol(table_of(owner[1:]), facts.plain_name(qualified), binding)
+            name = facts.plain_name(qualified)
+            # Inside a class, its name means the class and not a constructor.
+            if not (outline.language.overloads and name == facts.plain_name(owner[1:])):
+                outline.bind_symbol(table_of(owner[1:]), name, binding)
         else:
             declarations.attached[qualified] = owner
+            first, _, number = qualified.rpartition("~")
+            if number.isdigit() and declarations.attached.get(first) == owner:
+                declarations.twins.setdefault(first, []).append(qualified)
     for target, name, binding in outline.fields:
         owner = reader.value(target, binding.scope) if target else reader.this(binding.scope)
         if owner[0] == facts.SELF and facts.SEPARATOR not in owner and owner[1] != "{":
@@ -73,10 +79,14 @@ def _read_calls(outline: Outline, reader: Reader, matches: Matches, uses: Uses) 
             receiver, arguments = one(captures, "receiver"), one(captures, "arguments")
         if "whole" not in captures:
             chain = reader.call(callee, receiver, arguments, scope_at(start))
-        elif (whole := captures["whole"][0]) == callee and reader.is_variable(whole, scope_at(start)):
+        elif (whole := captures["whole"][0]) == callee and reader.is_variable(
+            whole, scope_at(start)
+        ):
             continue
         else:
             chain = reader.value(whole, scope_at(start))
+            if not chain.endswith(facts.CALL):
+                continue
         if chain in _UNINFORMATIVE:
             continue
         # The line of the name, which in a long chain of calls is not the first.
@@ -97,12 +107,15 @@ def _read_references(
         start = node.start_byte
         scope = scope_at(start)
         if shapes.get(node.type) is NAME:
-            if start in outline.name_starts or _is_qualified(source, start):
-                continue
-            bindings = reader.lookup(text_of(node), start, scope)
+            name = text_of(node)
+            bindings = reader.lookup(name, start, scope)
             if bindings and not bindings[0].declared and bindings[0].scope is not outline.top:
                 continue
-        chain = reader.value(node, scope)
+            if start in outline.name_starts or _is_qualified(source, start):
+                continue
+            chain = reader.named(name, start, scope)
+        else:
+            chain = reader.value(node, scope)
         if chain[0] in _UNINFORMATIVE:
             continue
         user = source_at(start)
@@ -133,6 +146,8 @@ def _read_declarations(outline: Outline, reader: Reader) -> None:
     for qualified, bindings in outline.returns.items():
         if qualified not in declarations.types:
             declarations.types[qualified] = merge([reader.bound(each) for each in bindings])
+    for qualified, position, binding in outline.outputs:
+        declarations.outputs.setdefault(qualified, {})[position] = reader.bound(binding)
     declarations.types = {
         qualified: chain
         for qualified, chain in declarations.types.items()

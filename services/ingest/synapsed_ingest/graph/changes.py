@@ -9,6 +9,7 @@ from synapsed_ingest.graph.rules import family_of, rules_for
 from synapsed_ingest.graph.storage import Offer
 from synapsed_shared.parsing import facts
 from synapsed_shared.parsing.facts import Declarations, plain_name
+from synapsed_shared.parsing.languages import LANGUAGES
 
 Declared = tuple[str, Declarations]
 
@@ -19,8 +20,17 @@ def offers_of(path: str, language: str, declarations: Declarations) -> set[Offer
     package = rules.package_of(path, declarations.package)
     if package is not None:
         offers.add((keys.package(family, package), ""))
+    private = set(declarations.private)
+    has_open_owners = language in LANGUAGES and LANGUAGES[language].open_owners
+    for symbol in (
+        (*declarations.extensions, *declarations.attached) if rules.has_extensions else ()
+    ):
+        if "~" not in symbol:
+            offers.add((keys.extension(family, plain_name(symbol)), symbol))
     for symbol, kind in declarations.kinds.items():
-        if "~" in symbol:
+        if has_open_owners and "~" not in symbol:
+            offers.add((keys.qualified(family, package, symbol), symbol))
+        if "~" in symbol or symbol in private:
             continue
         owner, _, name = symbol.rpartition(".")
         if kind == "method":
@@ -87,7 +97,8 @@ def _differs_throughout(before: Declared, after: Declared) -> bool:
 
 def _changed_names(old: Declarations, new: Declarations) -> set[str]:
     symbols = set(old.properties) ^ set(new.properties)
-    for table in ("kinds", "types", "bases", "twins", "parameters", "attached"):
+    symbols |= set(old.private) ^ set(new.private)
+    for table in ("kinds", "types", "bases", "twins", "parameters", "outputs", "attached"):
         symbols |= _changed_keys(getattr(old, table), getattr(new, table))
     names = set(map(plain_name, symbols))
     for owner in _changed_keys(old.members, new.members):

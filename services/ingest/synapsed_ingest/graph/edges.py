@@ -2,9 +2,10 @@
 
 from collections import Counter
 from functools import lru_cache
+from itertools import count, takewhile
 
 from synapsed_ingest.graph.overloads import choose_overloads, overrides
-from synapsed_ingest.graph.resolver import Resolver
+from synapsed_ingest.graph.resolver import Resolver, Steps
 from synapsed_ingest.graph.storage import EdgeRow
 from synapsed_ingest.graph.values import Is, Value
 from synapsed_ingest.graph.workspace import File
@@ -15,7 +16,7 @@ from synapsed_shared.parsing.facts import CALL, OPERATORS, SEPARATOR, TYPE_KINDS
 # Constructors replace those of their bases, but no call is ever dispatched to them.
 _CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "initialize", "__construct"))
 
-_key = lru_cache(maxsize=4096)(node_key)
+_key = lru_cache(maxsize=8192)(node_key)
 
 
 class FileEdges:
@@ -23,8 +24,9 @@ class FileEdges:
         self.unbound: Counter[str] = Counter()
         self._resolver = resolver
         self._file = file
+        self._steps: Steps = {}
         # The file's own key comes last, where the position -1 finds it.
-        self._sources = [node_key(file.path, name) for name in (*file.declarations.kinds, "")]
+        self._sources = [_key(file.path, name) for name in (*file.declarations.kinds, "")]
         self._lines: dict[str, int] = {}
         # (source, relation, target, line) -> whether it is proven.
         self._edges: dict[tuple[int, str, int, int], bool] = {}
@@ -39,7 +41,7 @@ class FileEdges:
             self._call(chain.split(SEPARATOR), sites)
         for chain, sites in uses.references.items():
             steps = chain.split(SEPARATOR)
-            self._mention(steps, self._resolver.trace(self._file, steps), sites)
+            self._mention(steps, self._resolver.trace(self._file, steps, "", self._steps), sites)
         self._inheritance()
 
     def rows(self) -> list[EdgeRow]:
@@ -54,7 +56,7 @@ class FileEdges:
         return rows
 
     def _import(self, chain: str, line: int) -> None:
-        values = self._resolver.trace(self._file, chain.split(SEPARATOR))
+        values = self._resolver.trace(self._file, chain.split(SEPARATOR), "", self._steps)
         modules = [value for value in values if value.tag in (Is.MODULE, Is.PACKAGE)]
         found = modules[-1] if modules else values[-1]
         if found.tag == Is.PACKAGE and values[-1].tag == Is.PACKAGE:
@@ -69,7 +71,7 @@ class FileEdges:
 
     def _call(self, steps: list[str], sites: list[int]) -> None:
         call = steps.pop()
-        values = self._resolver.trace(self._file, steps, call)
+        values = self._resolver.trace(self._file, steps, call, self._steps)
         callee = values[-1]
         if len(steps) > 1:
             self._mention(steps, values, sites, call)
@@ -78,38 +80,48 @@ class FileEdges:
             callee = callee.tagged(Is.SYMBOL)
         if callee.tag == Is.UNBOUND or callee.tag == Is.UNKNOWN:
             name = steps[-2] if steps[-1] == facts.DOUBT else steps[-1]
-            if len(steps) > 1 and name[0] not in OPERATORS:
+            if len(steps) > 1 and name[:1] not in OPERATORS:
                 self.unbound[name] += len(sites) // 2
+            return
+        if callee.tag > Is.MODULE:
             return
         for target in self._resolver.callees(callee, call):
             if target.tag != Is.SYMBOL or not target.kind:
                 continue
             # Calling a type that is no class converts to it.
             relation = "REFERENCES" if target.kind == "type" else "CALLS"
-            for reached in (target, *self._constructors(target, call)):
+            has_overloads = target.file.language.overloads and target.kind in TYPE_KINDS
+            for reached in (
+                [target, *self._constructors(target, call)] if has_overloads else [target]
+            ):
                 key = _key(reached.file.path, reached.name)
                 for at in range(0, len(sites), 2):
-                    self._add(
-                        (self._sources[sites[at]], relation, key, sites[at + 1]), reached.sure
-                    )
+                    source = self._sources[sites[at]]
+                    # A method that calls its namesake on something else is delegating.
+                    if callee.sure or source != key:
+                        self._add((source, relation, key, sites[at + 1]), reached.sure)
+                    else:
+                        self.unbound[plain_name(reached.name)] += 1
 
     def _constructors(self, target: Value, call: str) -> list[Value]:
         """Where constructors are overloaded, the one that is meant is worth an edge of its own."""
-        if target.kind not in TYPE_KINDS or not target.file.language.overloads:
-            return []
         stem = f"{target.name}.{plain_name(target.name)}"
-        names = [name for name in target.file.declarations.kinds if name.partition("~")[0] == stem]
+        numbered = (f"{stem}~{number}" if number > 1 else stem for number in count(1))
+        names = list(takewhile(target.file.declarations.kinds.__contains__, numbered))
         if not names:
             return []
         found = choose_overloads([Value(Is.SYMBOL, target.file, name) for name in names], call)
-        return found if target.sure and len(found) == 1 else [each.doubted() for each in found]
+        return [each.as_sure_as(target) for each in found]
 
     def _mention(
         self, steps: list[str], values: list[Value], sites: list[int], call: str = ""
     ) -> None:
         """Note the constants, types, properties and callbacks that a chain passes through."""
-        for step, value, following in zip(steps, values, (*steps[1:], call), strict=True):
-            if value.tag != Is.SYMBOL or step[0] in OPERATORS or following[:1] == CALL:
+        for position, value in enumerate(values):
+            if value.tag != Is.SYMBOL:
+                continue
+            following = steps[position + 1] if position + 1 < len(steps) else call
+            if following[:1] in (CALL, facts.OUTPUT) or steps[position][:1] in OPERATORS:
                 continue
             if value.kind in ("", "module") or (call and following == facts.DOUBT):
                 continue
@@ -177,7 +189,8 @@ class FileEdges:
                     self._add((source, "EXTENDS", key, self._lines[method]), False)
 
     def _link(self, source: str, relation: str, target: Value) -> None:
-        if target.tag == Is.SYMBOL and target.kind:
+        is_itself = target.file is self._file and target.name == source
+        if target.tag == Is.SYMBOL and target.kind and not is_itself:
             key = _key(target.file.path, target.name)
             edge = (_key(self._file.path, source), relation, key, self._lines[source])
             self._add(edge, target.sure)

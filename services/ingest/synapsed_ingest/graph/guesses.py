@@ -28,16 +28,18 @@ class Guesses:
         self._resolver = resolver
         self._workspace = resolver.workspace
 
-    def method(self, user: File, name: str, hint: str) -> Value:
+    def method(self, user: File, name: str, hint: str, may_be_foreign: bool = False) -> Value:
         """The method meant by `hint.name(...)`, when the type of `hint` is not evident."""
         if not self._workspace.offered(keys.method(user.family, name)):
             return UNBOUND
-        return self._workspace.remember(self._method, user, name, _last_word(hint)) or UNBOUND
+        weak = may_be_foreign or name in user.language.builtin_methods or name.startswith("__")
+        return self._workspace.remember(self._method, user, name, _last_word(hint), weak) or UNBOUND
 
-    def _method(self, user: File, name: str, word: str) -> Value:
+    def _method(self, user: File, name: str, word: str, weak: bool) -> Value:
+        """A `weak` name counts only where the variable is named after the method's type."""
         candidates = self._visible(user, keys.method(user.family, name))
-        named = [c for c in candidates if word and _last_word(c[1].rpartition(".")[0]) == word]
-        if name in user.language.builtin_methods or name.startswith("__"):
+        named = [c for c in candidates if _owner_word(c[1]) == word] if word else []
+        if weak:
             candidates = named
         for group in (named, candidates):
             for narrowed in (group, [each for each in group if each[0] == user.path]):
@@ -58,14 +60,17 @@ class Guesses:
 
     def _visible(self, user: File, key: str) -> list[Candidate]:
         """Product code never calls into tests or examples, and they seldom call each other's."""
-        folder = user.path.rpartition("/")[0]
         offered = self._workspace.offered(key)
-        is_source = _role(user.path) == Role.SOURCE
-        source = [each for each in offered if _role(each[0]) == Role.SOURCE or each[0] == user.path]
-        if is_source:
+        source = self._workspace.remember(self._in_source, key) or []
+        if _role(user.path) == Role.SOURCE or len(source) == len(offered):
             return source
-        near = [each for each in offered if each[0].rpartition("/")[0] == folder]
-        return source or near or offered
+        if visible := source + [each for each in offered if each[0] == user.path]:
+            return visible
+        folder = user.path.rpartition("/")[0]
+        return [each for each in offered if each[0].rpartition("/")[0] == folder] or offered
+
+    def _in_source(self, key: str) -> list[Candidate]:
+        return [each for each in self._workspace.offered(key) if _role(each[0]) == Role.SOURCE]
 
     def _root_of(self, candidates: tuple[Candidate, ...], name: str) -> Value | None:
         if not 0 < len(candidates) <= MAX_FAMILY:
@@ -91,6 +96,11 @@ class Guesses:
 @lru_cache(maxsize=8192)
 def _role(path: str) -> Role:
     return role_of(path, "code")
+
+
+@lru_cache(maxsize=8192)
+def _owner_word(method: str) -> str:
+    return _last_word(method.rpartition(".")[0])
 
 
 @lru_cache(maxsize=8192)

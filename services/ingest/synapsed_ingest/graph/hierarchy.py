@@ -25,38 +25,54 @@ class Hierarchy:
 
     def member(self, owner: Value, name: str, call: str) -> Value | None:
         """The member of a type or of an instance, its own or inherited."""
-        inherited = owner.tag == Is.SUPER
-        return self._workspace.remember(self._member, owner.file, owner.name, name, call, inherited)
-
-    def _member(
-        self, file: File, owner: str, name: str, call: str, inherited: bool
-    ) -> Value | None:
         # The type's own members come first, so that its bases can name them without a cycle.
-        own = None if inherited else self._own(Value(Is.SYMBOL, file, owner), name, call)
+        own = None if owner.tag == Is.SUPER else self._own(owner, name, call)
         if own and self._accepts(own, call):
             return own
+        # Sibling classes have the same ancestors, and so share the answer.
+        ancestors = self._lineage(owner.file, owner.name)[1:]
+        found = (
+            self._workspace.remember(self._inherited, ancestors, name, call) if ancestors else None
+        )
+        return found or (own.doubted() if own and self.is_complete(owner) else None)
+
+    def _inherited(self, ancestors: tuple[Value, ...], name: str, call: str) -> Value | None:
         sure = True
-        for ancestor in self._lineage(file, owner)[1:]:
+        for ancestor in ancestors:
             if ancestor.tag != Is.SYMBOL:
                 # A base that we cannot see may have the member too.
-                sure = sure and not file.rules.first_base_wins
-            elif found := self._own(ancestor, name, call):
-                if self._accepts(found, call):
-                    return found if sure and ancestor.sure else found.doubted()
-                own = own or found
-        return own.doubted() if own and self.is_complete(Value(Is.SYMBOL, file, owner)) else None
+                sure = sure and not ancestor.file.rules.first_base_wins
+            elif (found := self._own(ancestor, name, call)) and self._accepts(found, call):
+                return found if sure and ancestor.sure else found.doubted()
+        return None
 
     def _own(self, owner: Value, name: str, call: str) -> Value | None:
         resolver = self._resolver
         held = resolver.held(owner.file, owner.name, name, call)
-        is_field = held is not None and held.kind not in FUNCTION_KINDS
-        if (held and not (call and is_field)) or not owner.file.rules.methods_in_other_files:
+        if not owner.file.rules.methods_in_other_files:
             return held
+        is_field = held is not None and held.kind not in FUNCTION_KINDS
+        language = owner.file.language
+        # Inside a class, its name means the class and not a constructor.
+        is_constructor = language.overloads and name == plain_name(owner.name)
+        if is_constructor:
+            return held
+        is_found = held is not None and not (call and is_field) and self._accepts(held, call)
+        if is_found and not owner.file.rules.has_extensions:
+            return held
+        added = []
         for path, symbol in self._workspace.offered(keys.attached(plain_name(owner.name), name)):
             method = resolver.symbol(self._workspace.file(path), symbol)
             if self._same(method.file, method.file.declarations.attached[symbol], owner):
-                return method
-        return held
+                added.append(method)
+        fitting = [each for each in added if self._accepts(each, call)]
+        if held and is_found:
+            # What an extension adds to a protocol is a default, and no rival.
+            return held.doubted() if fitting and call and owner.kind != "interface" else held
+        added = fitting or added
+        if added:
+            return added[0] if len(added) == 1 else added[0].doubted()
+        return held or resolver.open_names.member(owner.file, owner.name, name, call)
 
     def bases(self, owner: Value) -> list[Value]:
         """Its direct bases. One that is not a symbol of the repository has another tag."""

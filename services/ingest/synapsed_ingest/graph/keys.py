@@ -26,6 +26,16 @@ def package_member(family: str, package_name: str, name: str) -> str:
     return f"{name} in {package_name} {family}"
 
 
+def qualified(family: str, package_name: str | None, name: str) -> str:
+    """Symbols by their whole name, in languages where any file can add to an owner."""
+    return f"{name} q {package_name} {family}"
+
+
+def extension(family: str, name: str) -> str:
+    """Methods that are added to a type from outside it."""
+    return f"{name} x {family}"
+
+
 def attached(type_name: str, name: str) -> str:
     """Methods written in another file than their type."""
     return f"{name} of {type_name}"

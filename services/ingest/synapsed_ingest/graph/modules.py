@@ -82,6 +82,10 @@ class Modules:
             return found
         if file.package is not None and (found := self._in_package(file, file.package, name)):
             return found
+        if file.package is None and (
+            found := self._resolver.open_names.member(file, "", name, call)
+        ):
+            return found
         if not file.language.explicit_exports and (found := self._starred(file, name, call)):
             return found
         place = file.rules.locate_name(name, file.path, self._workspace)
@@ -98,7 +102,8 @@ class Modules:
             found = (
                 self._resolver.held(file, t.name, name, call) for t in self._resolver.twins(owner)
             )
-            return next(filter(None, found), None)
+            first = next(filter(None, found), None)
+            return first or self._resolver.open_names.member(file, owner.name, name, call)
         return None
 
     def _in_package(self, user: File, package: str, name: str) -> Value | None:
@@ -113,10 +118,13 @@ class Modules:
         self._workspace.reads.add(file.path)
         if not file.declarations.stars:
             return None
-        for module in self._workspace.remember(self._star_closure, file) or ():
+        for module in self.star_closure(file):
             if found := self._own(module, name, call):
                 return found.as_sure_as(module)
         return None
+
+    def star_closure(self, file: File) -> tuple[Value, ...]:
+        return self._workspace.remember(self._star_closure, file) or ()
 
     def _star_closure(self, file: File) -> tuple[Value, ...]:
         """Every module whose names `file` takes in. A later wildcard comes first, as it wins."""

@@ -6,29 +6,44 @@ from synapsed_shared.parsing.facts import Parameters
 
 
 def choose_overloads(twins: list[Value], call: str) -> list[Value]:
-    """The twins that `call` could mean. Never none."""
+    """The twins that `call` could mean. Never none, and in doubt unless it is one."""
     callable_twins = [each for each in twins if each.kind not in ("interface", "type", "module")]
     twins = callable_twins or twins
-    if twins[0].name in twins[0].file.declarations.properties:
+    if call == facts.CALL and twins[0].name in twins[0].file.declarations.properties:
         return twins[:1]
     fits = [(fit(each, call), each) for each in twins]
     best = max((score for score, _ in fits if score is not None), default=None)
-    return [each for score, each in fits if score == best]
+    fitting = [each for score, each in fits if score == best]
+    if len(fitting) == 1:
+        return fitting
+    agreement = [_agreement(each, call) for each in fitting]
+    closest = max(agreement)
+    return [each.doubted() for each, n in zip(fitting, agreement, strict=True) if n == closest]
+
+
+def _agreement(function: Value, call: str) -> int:
+    """How many arguments have the very type of their parameter."""
+    parameters = function.file.declarations.parameters.get(function.name)
+    pairs = zip(call[1:-1].split(","), parameters.types if parameters else (), strict=False)
+    return sum(given == wanted for given, wanted in pairs)
 
 
 def fit(function: Value, call: str) -> int | None:
     """How well the arguments of `call` suit the function, or None if it cannot take them."""
     parameters = function.file.declarations.parameters.get(function.name)
-    if parameters is None or call == facts.CALL:
+    if parameters is None or len(call) < 2:
         return 0
     arguments = call[1:-1].split(",") if len(call) > 2 else []
     if not parameters.fewest <= len(arguments) <= parameters.most:
         return None
+    # In Swift, labels such as "for:" stand in for types.
+    if any(each[-1] == ":" and each not in parameters.types for each in arguments):
+        return None
     pairs = list(zip(arguments, parameters.types, strict=False))
     # An argument of the very type wins only if no other argument could decide otherwise.
-    exact = len(pairs) == len(arguments) and all(given == wanted for given, wanted in pairs)
+    exact = len(pairs) == len(arguments) and all(a == b != facts.UNKNOWN for a, b in pairs)
     clashes = sum(_clash(given, wanted) for given, wanted in pairs)
-    return 4 * exact + (parameters.fewest == parameters.most) - 2 * clashes
+    return 4 * exact + (parameters.most == len(parameters.types)) - 2 * clashes
 
 
 _SCALARS = {
@@ -36,10 +51,12 @@ _SCALARS = {
     for group, names in {
         "text": "string",
         "truth": "bool boolean",
-        "number": "int integer long short byte float double char character",
+        "number": "int integer long short byte float double",
+        "letter": "char character uint ulong ushort sbyte decimal",
     }.items()
     for name in names.split()
 }
+_SUPERTYPES = {"Number": "number", "CharSequence": "text"}
 
 
 def _clash(given: str, wanted: str) -> bool:
@@ -49,7 +66,9 @@ def _clash(given: str, wanted: str) -> bool:
     if given.endswith("[]") != wanted.endswith("[]"):
         return True
     groups = _SCALARS.get(given.lower()), _SCALARS.get(wanted.lower())
-    return groups[0] != groups[1] and wanted not in ("Number", "CharSequence", "Comparable")
+    if wanted in _SUPERTYPES:
+        return groups[0] not in (None, _SUPERTYPES[wanted])
+    return groups[0] != groups[1] and wanted not in ("Comparable", "Serializable")
 
 
 def overrides(parameters: Parameters | None, inherited: Value) -> bool:

@@ -1,10 +1,13 @@
 """Following a chain, step by step, to the value that it stands for."""
 
+from collections.abc import Hashable
+
 from synapsed_ingest.graph.guesses import Guesses
 from synapsed_ingest.graph.hierarchy import Hierarchy
 from synapsed_ingest.graph.modules import Modules
-from synapsed_ingest.graph.overloads import choose_overloads
-from synapsed_ingest.graph.values import FOREIGN, FOREIGN_RESULT, UNBOUND, UNKNOWN, Is, Value
+from synapsed_ingest.graph.open_names import OpenNames
+from synapsed_ingest.graph.overloads import choose_overloads, fit
+from synapsed_ingest.graph.values import FOREIGN, FOREIGN_RESULT, LOST, UNBOUND, UNKNOWN, Is, Value
 from synapsed_ingest.graph.workspace import File, Workspace
 from synapsed_shared.parsing import facts
 from synapsed_shared.parsing.facts import (
@@ -19,8 +22,12 @@ from synapsed_shared.parsing.facts import (
 
 # Foreign types that say nothing about a value.
 _ANYTHING = frozenset(("Any", "any", "object", "Object", "dynamic"))
-_CLASS_MEMBERS = frozenset(("__class__",))
+_NOT_OURS = (Is.FOREIGN, Is.OUTSIDE, Is.UNBOUND)
 _RECEIVER_STEPS = ("", "\t:", "\t.\t:", "\t.\t(")
+# More definitions of one name than this are generated code. Each call would get an edge to each.
+MAX_TWINS = 100
+
+Steps = dict[Hashable, Value]
 
 
 class Resolver:
@@ -31,6 +38,7 @@ class Resolver:
         self.modules = Modules(self)
         self.hierarchy = Hierarchy(self)
         self.guesses = Guesses(self)
+        self.open_names = OpenNames(self)
 
     def evaluate(self, file: File, chain: str, call: str = "") -> Value:
         if SEPARATOR not in chain:
@@ -40,22 +48,36 @@ class Resolver:
     def _evaluate(self, file: File, chain: str, call: str) -> Value:
         return self.trace(file, chain.split(SEPARATOR), call)[-1]
 
-    def trace(self, file: File, steps: list[str], call: str = "") -> list[Value]:
-        """The value after each of `steps`, the first of which is a root."""
-        root, last = steps[0], len(steps) - 1
-        value = self.root(file, root)
+    def trace(
+        self, file: File, steps: list[str], call: str = "", known: Steps | None = None
+    ) -> list[Value]:
+        """The value after each of `steps`, the first of which is a root.
+
+        One file's chains share most of their steps. Pass them all one `known` to take each once.
+        """
+        known = {} if known is None else known
+        previous = steps[0]
+        value = known.get(previous) or known.setdefault(previous, self.root(file, previous))
         values = [value]
+        last = len(steps) - 1
         for position in range(1, last + 1):
             step = steps[position]
-            if step[0] in OPERATORS:
-                value = self._operate(value, step, file)
-            else:
-                following = steps[position + 1] if position < last else call
-                called = following if following[:1] == CALL else ""
-                if position == 1 and root[0] in (facts.FREE, facts.WITHIN):
-                    value = self._bare(file, root[1:], step, called)
+            following = steps[position + 1] if position < last else call
+            mark = following[:1]
+            called = following if mark == CALL else mark if mark == facts.OUTPUT else ""
+            key = (value, previous, step, called)
+            if (found := known.get(key)) is None:
+                if step[:1] in OPERATORS:
+                    found = self._operate(value, step, file)
                 else:
-                    value = self._member(value, step, called, file, steps[position - 1])
+                    if position == 1 and previous[:1] in (facts.FREE, facts.WITHIN):
+                        found = self._bare(file, previous[1:], step, called)
+                    else:
+                        found = self._member(value, step, called, file, previous)
+                    if called and found.tag in _NOT_OURS and file.rules.has_extensions:
+                        found = self.open_names.extension(file, step) or found
+                known[key] = found
+            value, previous = found, step
             values.append(value)
         return values
 
@@ -75,12 +97,16 @@ class Resolver:
         return FOREIGN if mark == facts.FOREIGN else UNKNOWN
 
     def symbol(self, file: File, name: str, tag: int = Is.SYMBOL) -> Value:
-        self.workspace.reads.update((file.path, plain_name(name)))
+        reads = self.workspace.reads
+        reads.add(file.path)
+        reads.add(plain_name(name))
         return Value(tag, file, name)
 
     def held(self, file: File, owner: str, name: str, call: str) -> Value | None:
         """The member `name` that `file` itself gives to `owner`."""
-        self.workspace.reads.update((file.path, name))
+        reads = self.workspace.reads
+        reads.add(file.path)
+        reads.add(name)
         members = file.declarations.members.get(owner)
         if not members:
             return None
@@ -89,7 +115,7 @@ class Resolver:
 
     def twins(self, symbol: Value) -> list[Value]:
         """The symbol, and the others of its name in its scope."""
-        later = symbol.file.declarations.twins.get(symbol.name, ())
+        later = symbol.file.declarations.twins.get(symbol.name, ())[:MAX_TWINS]
         return [
             symbol,
             *(Value(Is.SYMBOL, symbol.file, n, symbol.item, symbol.sure) for n in later),
@@ -131,8 +157,11 @@ class Resolver:
         if value.name in value.file.declarations.twins:
             found = choose_overloads(self.twins(value), call)
             if len(found) > 1:
-                return [each.doubted() for each in found]
+                return found
             value = found[0]
+        if fit(value, call) is None:
+            # Another file has an overload, or the declaration with the default arguments.
+            value = value.doubted()
         if value.kind in VALUE_KINDS:
             aliased = self.settle(value, call)
             if aliased.tag == Is.SYMBOL and aliased.kind and aliased.kind not in VALUE_KINDS:
@@ -151,29 +180,37 @@ class Resolver:
                 complete = complete and self.hierarchy.is_complete(holder)
         if found := self.modules.free(file, name, call):
             return found
+        if file.rules.is_foreign(name):
+            return Value(Is.OUTSIDE, file, name)
         if classes and call and complete and file.rules.guesses_free_names:
             guess = self.guesses.free(file, name)
             return guess if guess.tag == Is.SYMBOL else self.guesses.method(file, name, "")
         if file.rules.guesses_free_names:
-            return self.guesses.free(file, name)
-        return UNKNOWN if name in _ANYTHING else Value(Is.OUTSIDE, file, name)
+            guess = self.guesses.free(file, name)
+            if guess.tag == Is.SYMBOL or call or not file.rules.unfound_names_are_foreign:
+                return guess
+        return Value(Is.OUTSIDE, file, name)
 
     def _member(self, owner: Value, name: str, call: str, file: File, hint: str) -> Value:
         # JavaScript hangs methods on variables.
-        is_variable = owner.tag == Is.SYMBOL and owner.kind in VALUE_KINDS
-        if is_variable and (found := self.held(owner.file, owner.name, name, call)):
-            return found.as_sure_as(owner)
-        owner = self.settle(owner)
+        if owner.tag == Is.SYMBOL:
+            is_variable = owner.kind in VALUE_KINDS
+            if is_variable and (found := self.held(owner.file, owner.name, name, call)):
+                return found.as_sure_as(owner)
+            owner = self.settle(owner)
         tag = owner.tag
+        if tag == Is.SYMBOL and owner.file.language.open_owners:
+            # A namespace or a mixin has members in other files, as a class has.
+            if found := self.hierarchy.member(owner, name, call):
+                return found.as_sure_as(owner)
+            return UNBOUND
         if tag in (Is.MODULE, Is.PACKAGE, Is.OUTSIDE) or (
             tag == Is.SYMBOL and owner.kind == "module"
         ):
-            if tag == Is.OUTSIDE and name in _ANYTHING:
-                return UNKNOWN
             return self.modules.member(owner, name, call).as_sure_as(owner)
         if tag <= Is.SUPER:
-            if name in _CLASS_MEMBERS:
-                return owner.tagged(Is.SYMBOL)
+            if name in ("__class__", "__dict__"):
+                return owner.tagged(Is.SYMBOL) if name == "__class__" else FOREIGN
             if found := self.hierarchy.member(owner, name, call):
                 if call and found.tag == Is.SYMBOL:
                     found = Value(Is.SYMBOL, found.file, found.name, owner, found.sure)
@@ -181,11 +218,19 @@ class Resolver:
             underlying = self.hierarchy.underlying(owner)
             if underlying.tag in (Is.LIST, Is.MAP, Is.FOREIGN):
                 return self._member(underlying, name, call, file, hint)
-            if name in file.language.item_methods | file.language.view_methods and call:
-                return Value(Is.GETTER, file, item=owner) if file.rules.derefs else UNBOUND
+            if not call:
+                return UNKNOWN
+            if (
+                file.rules.derefs
+                and name in file.language.item_methods | file.language.view_methods
+            ):
+                return Value(Is.GETTER, file, item=owner)
             if tag != Is.INSTANCE or not self.hierarchy.is_complete(owner):
                 return UNBOUND
         elif tag in (Is.LIST, Is.MAP):
+            if call == facts.OUTPUT:
+                is_given = tag == Is.LIST and name in file.language.callback_methods
+                return Value(Is.GETTER, file, item=owner.item) if is_given else UNKNOWN
             if name in file.language.item_methods:
                 return Value(Is.GETTER, file, item=owner.item, sure=owner.sure)
             if name in file.language.view_methods:
@@ -198,14 +243,21 @@ class Resolver:
             return UNBOUND if call else FOREIGN_RESULT
         elif tag == Is.LOST:
             return self.guesses.free(file, name)
-        return self.guesses.method(file, name, hint) if call else UNKNOWN
+        if not call:
+            return UNKNOWN
+        return self.guesses.method(file, name, hint, tag in (Is.FOREIGN, Is.FOREIGN_RESULT))
 
     def _operate(self, value: Value, step: str, file: File) -> Value:
         mark = step[0]
         if mark == CALL:
             return self._result(value, step)
+        if mark == facts.OUTPUT:
+            return self._output(value, step[1:])
         if mark == facts.DOUBT:
             return value.doubted()
+        if mark == facts.SCOPE:
+            # A namespace that is not found may have been opened by a macro.
+            return LOST if value.tag == Is.UNBOUND else value
         if mark == facts.INSTANCE:
             return self._instance(value)
         value = self.settle(value)
@@ -225,11 +277,19 @@ class Resolver:
             return value
         return UNKNOWN
 
+    def _output(self, callee: Value, slot: str) -> Value:
+        if callee.tag == Is.GETTER:
+            return (callee.item or UNKNOWN) if slot == "0" else UNKNOWN
+        for target in self.callees(callee, CALL):
+            if chain := target.file.declarations.outputs.get(target.name, {}).get(slot):
+                return self.evaluate(target.file, chain).as_sure_as(target)
+        return UNKNOWN
+
     def _instance(self, value: Value) -> Value:
         named = self.as_type(value)
         if named.tag == Is.SYMBOL:
             return named.tagged(Is.INSTANCE)
-        if named.tag in (Is.OUTSIDE, Is.FOREIGN):
+        if named.tag in (Is.OUTSIDE, Is.FOREIGN) and plain_name(named.name) not in _ANYTHING:
             return FOREIGN.as_sure_as(named)
         # A type parameter is bound to an instance of its bound.
         return named if named.tag in (Is.INSTANCE, Is.LIST, Is.MAP) else UNKNOWN
@@ -243,11 +303,12 @@ class Resolver:
                 return UNKNOWN
             foreign = callee.tag in (Is.OUTSIDE, Is.FOREIGN)
             return FOREIGN_RESULT.as_sure_as(callee) if foreign else UNKNOWN
-        results = [self._returned(target) for target in targets]
-        if len(results) > 1 and len(set(results)) == 1 and callee.sure:
-            first = targets[0]
-            return self._returned(Value(Is.SYMBOL, first.file, first.name, first.item))
-        return results[0]
+        if not targets[0].sure and callee.sure and callee.kind in FUNCTION_KINDS:
+            # It does not matter which overload runs if they all return the same.
+            types = callee.file.declarations.types
+            if len({types.get(twin.name) for twin in self.twins(callee)}) == 1:
+                return self._returned(callee)
+        return self._returned(targets[0])
 
     def _returned(self, callee: Value) -> Value:
         kind = callee.kind

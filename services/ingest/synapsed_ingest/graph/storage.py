@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 import apsw
-import msgspec
 
 from synapsed_shared.index_format import node_key, unpack_text
-from synapsed_shared.parsing.facts import Declarations
+from synapsed_shared.parsing.facts import Facts, decode_facts
 
 _SCHEMA = """
 -- Every indexed file, as it was when graph_pending was last consumed.
@@ -34,8 +33,6 @@ Offer = tuple[str, str]
 # (source, relation, target, line, resolved)
 EdgeRow = tuple[int, str, int, int, bool]
 
-_decode_declarations = msgspec.msgpack.Decoder(Declarations).decode
-
 
 class GraphStorage:
     def __init__(self, connection: apsw.Connection) -> None:
@@ -52,13 +49,13 @@ class GraphStorage:
     def clear_pending(self) -> None:
         self._db.execute("DELETE FROM graph_pending WHERE true")
 
-    def indexed(self, path: str) -> tuple[str, bytes] | None:
+    def indexed(self, path: str) -> tuple[str, Facts] | None:
         """The language and facts of a file in the index."""
-        row: tuple[str, bytes] | None = self._db.execute(
+        row = self._db.execute(
             "SELECT language, facts FROM files JOIN contents ON file_id = id WHERE path = ?",
             (path,),
         ).get
-        return row
+        return (row[0], decode_facts(row[1])) if row else None
 
     def text(self, path: str) -> str | None:
         packed = self._db.execute(
@@ -66,11 +63,12 @@ class GraphStorage:
         ).get
         return None if packed is None else unpack_text(packed)
 
-    def declared(self, path: str) -> tuple[str, Declarations] | None:
-        row = self._db.execute(
+    def declared(self, path: str) -> tuple[str, bytes] | None:
+        """The language and packed declarations that the edges were last based on."""
+        row: tuple[str, bytes] | None = self._db.execute(
             "SELECT language, declarations FROM graph_files WHERE path = ?", (path,)
         ).get
-        return (row[0], _decode_declarations(row[1])) if row else None
+        return row
 
     def declare(self, path: str, language: str, declarations: bytes, offers: set[Offer]) -> None:
         file = self._db.execute(
@@ -142,6 +140,9 @@ class GraphStorage:
             "INSERT INTO unbound (file, name, calls) VALUES (?, ?, ?)",
             [(key, name, calls) for name, calls in unbound.items()],
         )
+
+    def note_problem(self, path: str, problem: str) -> None:
+        self._db.execute("UPDATE files SET problem = ? WHERE path = ?", (problem, path))
 
     def _id_of(self, path: str) -> int | None:
         file: int | None = self._db.execute(

@@ -4,15 +4,18 @@ Resolving a file records the keys that it read. A changed file yields the keys t
 only files that read one of them are resolved again.
 """
 
+import logging
+
 import apsw
-import msgspec
 
 from synapsed_ingest.graph.changes import Changes, fingerprints, offers_of
 from synapsed_ingest.graph.edges import FileEdges
 from synapsed_ingest.graph.resolver import Resolver
 from synapsed_ingest.graph.storage import GraphStorage
 from synapsed_ingest.graph.workspace import Workspace
-from synapsed_shared.parsing.facts import Declarations, decode_facts, decode_uses
+from synapsed_shared.parsing.facts import decode_declarations, decode_uses
+
+logger = logging.getLogger(__name__)
 
 # Files to a transaction, and so the most work that a crash can lose.
 BATCH = 500
@@ -45,16 +48,15 @@ class GraphUpdater:
         storage = self._storage
         changes = Changes()
         for path in storage.pending_paths():
-            before, after = storage.declared(path), None
-            if indexed := storage.indexed(path):
-                language, facts = indexed
-                after = language, decode_facts(facts).declarations if facts else Declarations()
+            declared, indexed = storage.declared(path), storage.indexed(path)
+            before = declared and (declared[0], decode_declarations(declared[1]))
+            after = indexed and (indexed[0], decode_declarations(indexed[1].declarations))
             old = offers_of(path, *before) if before else set()
             new = offers_of(path, *after) if after else set()
             changes.add(path, before, after, old ^ new)
             storage.withdraw(path, old - new)
-            if after:
-                storage.declare(path, after[0], msgspec.msgpack.encode(after[1]), new - old)
+            if indexed:
+                storage.declare(path, indexed[0], indexed[1].declarations, new - old)
             else:
                 storage.forget(path)
         if changes:
@@ -65,6 +67,14 @@ class GraphUpdater:
         indexed = self._storage.indexed(path)
         reads = resolver.workspace.start_reading()
         found = FileEdges(resolver, resolver.workspace.file(path))
-        if indexed and indexed[1]:
-            found.collect(decode_uses(decode_facts(indexed[1]).uses))
+        try:
+            if indexed:
+                found.collect(decode_uses(indexed[1].uses))
+        except apsw.Error:
+            raise
+        except Exception as error:
+            # A fault on one odd file must not cost the whole workspace its graph.
+            logger.exception("Could not resolve the references in %s", path)
+            self._storage.note_problem(path, f"some of its references were not resolved: {error!r}")
+            resolver.workspace.clear()
         self._storage.replace_edges(path, found.rows(), found.unbound, fingerprints(reads))

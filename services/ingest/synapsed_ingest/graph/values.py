@@ -36,7 +36,7 @@ class Is:
     UNBOUND: Final = 13
 
 
-class Value(msgspec.Struct, frozen=True, cache_hash=True):
+class Value(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     tag: int
     file: File
     name: str = ""

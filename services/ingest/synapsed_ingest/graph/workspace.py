@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from synapsed_ingest.graph import keys
 from synapsed_ingest.graph.rules import Rules, family_of, rules_for
-from synapsed_shared.parsing.facts import Declarations
+from synapsed_shared.parsing.facts import Declarations, decode_declarations
 from synapsed_shared.parsing.languages import LANGUAGES
 from synapsed_shared.parsing.languages.row import Language
 
@@ -62,6 +62,8 @@ class Workspace:
         self._files.clear()
         self._offers.clear()
         self._answers.clear()
+        self._provisional.clear()
+        self._depth = 0
 
     def start_reading(self) -> set[str]:
         self.reads = set()
@@ -70,7 +72,8 @@ class Workspace:
     def file(self, path: str) -> File:
         self.reads.add(path)
         if path not in self._files:
-            name, declarations = self._storage.declared(path) or ("text", Declarations())
+            name, packed = self._storage.declared(path) or ("text", b"")
+            declarations = decode_declarations(packed)
             language = LANGUAGES.get(name, _NOT_CODE)
             self._files[path] = File(path, language, family_of(name), rules_for(name), declarations)
         return self._files[path]
@@ -114,7 +117,8 @@ class Workspace:
         known = self._answers.get(question)
         if known is not None and depth + known[2] <= MAX_DEPTH:
             self.reads |= known[1]
-            self._deepest = max(self._deepest, depth + known[2])
+            if depth + known[2] > self._deepest:
+                self._deepest = depth + known[2]
             return known[0]  # type: ignore[no-any-return]
         if depth >= MAX_DEPTH or question in self._provisional:
             self._cuts += 1
@@ -134,5 +138,6 @@ class Workspace:
             self._provisional.clear()
         outer_reads |= reads
         self.reads, self._depth = outer_reads, depth
-        self._deepest = max(self._deepest, outer_deepest)
+        if outer_deepest > self._deepest:
+            self._deepest = outer_deepest
         return answer

@@ -17,7 +17,7 @@ GO = Language(
         "identifier": s.NAME,
         "type_identifier": s.NAME,
         "package_identifier": s.NAME,
-        "selector_expression": s.Member("operand", "field"),
+        "selector_expression": s.Attribute("operand", "field"),
         "qualified_type": s.Member("package", "name"),
         "generic_type": s.Inner("type"),
         "call_expression": s.Call("function", "arguments"),

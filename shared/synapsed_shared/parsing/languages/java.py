@@ -49,7 +49,7 @@ JAVA = Language(
     """),
     mappings=words("Map HashMap LinkedHashMap TreeMap ConcurrentMap ConcurrentHashMap"),
     item_methods=words("get next poll peek pop remove orElse orElseThrow getOrDefault"),
-    view_methods=words("values iterator subList"),
+    view_methods=words("values iterator subList stream filter sorted"),
     builtin_methods=words("""
         add addAll append apply build clear close collect compareTo contains containsKey equals
         filter flush forEach format get getClass getKey getMessage getName getValue hasNext hashCode

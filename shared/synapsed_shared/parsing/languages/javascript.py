@@ -69,6 +69,7 @@ JAVASCRIPT = Language(
     mappings=words("Map ReadonlyMap WeakMap Record"),
     item_methods=words("get pop shift find at"),
     view_methods=words("values filter slice concat sort reverse"),
+    callback_methods=words("forEach map flatMap filter find findIndex some every sort then"),
     builtin_methods=words("""
         add addEventListener all apply assign at bind call catch charAt charCodeAt clear close
         concat create debug delete emit end endsWith entries error every exec fill filter finally

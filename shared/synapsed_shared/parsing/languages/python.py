@@ -1,9 +1,46 @@
 """Python's row of the language table."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from synapsed_shared.parsing import facts
 from synapsed_shared.parsing import shapes as s
 from synapsed_shared.parsing.languages.row import Language, words
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+    from synapsed_shared.parsing.reader import Reader
+    from synapsed_shared.parsing.scopes import Scope
+
+
+class _Call(s.Call, frozen=True):
+    """A call, of which a few built-in ones have the type of an argument."""
+
+    def value(self, node: Node, reader: Reader, scope: Scope) -> str:
+        chain = super().value(node, reader, scope)
+        if chain not in _TRANSPARENT:
+            return chain
+        argument = s.child(node, ("arguments", 0))
+        step = _TRANSPARENT[chain]
+        if step == facts.INSTANCE:
+            return reader.instance(argument, scope)
+        value = reader.value(argument, scope)
+        return facts.extend(value, step) if step else value
+
+
+# The call's chain -> the step from its first argument to its result.
+_TRANSPARENT = {
+    facts.SEPARATOR.join((*callee.split(), facts.CALL)): step
+    for callees, step in (
+        (("@typing cast",), facts.INSTANCE),
+        (("* type",), facts.CLASS_OF),
+        (("* next",), facts.EACH),
+        (("* reversed", "* iter", "@copy copy", "@copy deepcopy"), ""),
+    )
+    for callee in callees
+}
 _LITERALS = words("""
     string concatenated_string integer float true false dictionary set tuple list
     list_comprehension dictionary_comprehension set_comprehension generator_expression
@@ -17,8 +54,8 @@ PYTHON = Language(
     queries=("python",),
     values={
         "identifier": s.NAME,
-        "attribute": s.Member("object", "attribute"),
-        "call": s.Call("function"),
+        "attribute": s.Attribute("object", "attribute"),
+        "call": _Call("function"),
         "subscript": s.Step("value", facts.INDEX),
         "await": s.Step(0, facts.UNWRAP),
         "parenthesized_expression": s.Inner(),

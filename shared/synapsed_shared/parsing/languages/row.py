@@ -1,9 +1,16 @@
 """One row of the language table."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from synapsed_shared.parsing.shapes import Shape
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+    from synapsed_shared.parsing.facts import Parameters
+    from synapsed_shared.parsing.shapes import Shape
 
 _BLANKS = b" " * 10 + b"\n" + b" " * 245
 
@@ -48,8 +55,13 @@ class Language:
     shadowing: bool = False
     # Namesakes are told apart by their arguments.
     overloads: bool = False
+    # Where these are no plain lists: a function's parameters, and a call's argument types.
+    read_parameters: Callable[[Node], Parameters] | None = None
+    read_arguments: Callable[[Node], list[str]] | None = None
     # A field or module can share its name with a function, and only a call means the function.
     separate_fields: bool = False
+    # Any file can add members to a namespace or class, so a qualified name is the same in all.
+    open_owners: bool = False
     # Only what is marked as exported can be imported.
     explicit_exports: bool = False
     # Functions that return the module named by their argument, such as `require`.
@@ -66,5 +78,7 @@ class Language:
     # Methods of those containers that return one item, and that return the same items.
     item_methods: frozenset[str] = frozenset()
     view_methods: frozenset[str] = frozenset()
+    # Those that pass each item to a function.
+    callback_methods: frozenset[str] = frozenset()
     # Methods of built-in types. On an unknown receiver such a name is weak evidence.
     builtin_methods: frozenset[str] = frozenset()

@@ -87,6 +87,7 @@ RUST = Language(
         iter iter_mut into_iter as_ref as_mut as_deref take clone cloned values values_mut get
         get_mut first last pop pop_front pop_back next ok ok_or ok_or_else map_err filter rev drain
     """),
+    callback_methods=words("map and_then for_each filter filter_map find any all retain"),
     builtin_methods=words("""
         and_then as_mut as_ptr as_ref as_str borrow borrow_mut clear clone cmp collect contains
         default deref drop eq expect extend filter find flush fmt from get get_mut insert into

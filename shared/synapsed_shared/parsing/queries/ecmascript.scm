@@ -76,7 +76,7 @@
       left: (member_expression object: (identifier) @owner property: (_) @name)
       right: [(function_expression body: (_) @body) (arrow_function body: (_) @body)])
       @definition.method)
-  (#not-any-of? @owner "module" "exports"))
+  (#not-match? @owner "^(module|exports)$"))
 (variable_declarator
   name: (identifier) @name
   value: [
@@ -95,6 +95,9 @@
 (object) @scope.object
 (class) @scope.class
 (function_expression name: (identifier) @local)
+(call_expression
+  function: (_) @callee.0
+  arguments: (arguments . (arrow_function parameter: (identifier) @local)))
 (arrow_function parameter: (identifier) @local)
 (catch_clause parameter: (identifier) @local)
 (for_in_statement left: (identifier) @local "of" right: (_) @each)

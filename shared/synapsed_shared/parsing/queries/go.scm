@@ -10,6 +10,8 @@
   receiver: (parameter_list (parameter_declaration type: (_) @owner))
   name: (_) @name
   result: (_)? @type) @definition.method
+(function_declaration result: (parameter_list . (_) . (_) @type @return.second))
+(method_declaration result: (parameter_list . (_) . (_) @type @return.second))
 (method_elem name: (_) @name result: (_)? @type) @definition.method
 (type_spec name: (_) @name type: (struct_type (field_declaration_list) @body)) @definition.struct
 (type_spec name: (_) @name type: (interface_type "{" @body)) @definition.interface
@@ -18,7 +20,7 @@
 (const_spec . name: (identifier) @name type: (_)? @type) @definition.constant
 (var_spec . name: (identifier) @name type: (_)? @type value: (expression_list . (_) @value)?)
   @definition.variable
-(const_spec name: (identifier) @name @definition.constant)
+(const_spec (identifier) @name @definition.constant)
 (var_spec name: (identifier) @name @definition.variable type: (_)? @type)
 
 (field_declaration name: (_) @member type: (_) @type)
@@ -38,6 +40,9 @@
 (short_var_declaration
   left: (expression_list . (identifier) @local)
   right: (expression_list . (_) @value))
+(short_var_declaration
+  left: (expression_list . (_) . (identifier) @local)
+  right: (expression_list . (call_expression function: (_) @callee.second) .))
 (short_var_declaration left: (expression_list (identifier) @local))
 (range_clause left: (expression_list (_) . (identifier) @local) right: (_) @each)
 (range_clause left: (expression_list (identifier) @local))

@@ -32,6 +32,11 @@
 (formal_parameter type: (_) @type name: (_) @local)
 (spread_parameter (variable_declarator name: (_) @local))
 (catch_formal_parameter (catch_type) @type name: (_) @local)
+(method_invocation
+  object: (_) @each
+  name: (_) @_method
+  arguments: (argument_list . (lambda_expression parameters: (identifier) @local))
+  (#any-of? @_method "forEach" "map" "flatMap" "filter" "anyMatch" "removeIf" "ifPresent"))
 (lambda_expression parameters: (identifier) @local)
 (inferred_parameters (identifier) @local)
 (local_variable_declaration

@@ -8,6 +8,9 @@
   "const"
   (variable_declarator name: (identifier) @name value: (_) @value) @definition.constant)
 (variable_declarator name: (identifier) @name value: (_)? @value) @definition.variable
+(call_expression
+  function: (_) @callee.0
+  arguments: (arguments . (arrow_function parameters: (formal_parameters . (identifier) @local))))
 (formal_parameters (identifier) @local)
 
 ; Last, so that the patterns that know its value win.

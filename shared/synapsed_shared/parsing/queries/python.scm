@@ -21,6 +21,11 @@
 (return_statement (_) @return)
 
 ; Locals
+; What a script does when it is run is no part of the module that others import.
+(if_statement
+  condition: (comparison_operator . (identifier) @_name)
+  consequence: (block) @scope
+  (#eq? @_name "__name__"))
 (lambda) @scope.closure
 [(list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @scope
 (parameters (identifier) @local)

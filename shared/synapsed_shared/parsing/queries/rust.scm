@@ -22,12 +22,19 @@
 (impl_item trait: (_) @base)
 (trait_item bounds: (trait_bounds [(type_identifier) (scoped_type_identifier) (generic_type)] @base))
 (field_declaration name: (_) @member type: (_) @type)
+(struct_item body: (ordered_field_declaration_list . type: (_) @type @member.0))
+(struct_item body: (ordered_field_declaration_list . (visibility_modifier) . (_) @type @member.0))
+(function_item return_type: (tuple_type . (_) @type @return.first))
+(function_item return_type: (tuple_type . (_) . (_) @type @return.second))
 (enum_variant name: (_) @member)
 
 [(block) (match_arm) (for_expression) (if_expression) (while_expression)] @scope
 (closure_expression) @scope.closure
 (type_parameter name: (_) @local bounds: (_)? @type)
 (parameter pattern: (identifier) @local type: (_) @type)
+(call_expression
+  function: (_) @callee.0
+  arguments: (arguments . (closure_expression parameters: (closure_parameters . (identifier) @local))))
 (closure_parameters (identifier) @local)
 (let_declaration pattern: (identifier) @local type: (_)? @type value: (_)? @value)
 (let_declaration
@@ -38,6 +45,12 @@
   pattern: (tuple_struct_pattern type: (_) @_variant . (identifier) @local .)
   value: (_) @unwrap
   (#any-of? @_variant "Some" "Ok"))
+(let_declaration
+  pattern: (tuple_pattern . [(identifier) @local (mut_pattern (identifier) @local)])
+  value: (call_expression function: (_) @callee.first))
+(let_declaration
+  pattern: (tuple_pattern . (_) . [(identifier) @local (mut_pattern (identifier) @local)])
+  value: (call_expression function: (_) @callee.second))
 (for_expression pattern: (identifier) @local value: (_) @each)
 (tuple_struct_pattern type: (_) (identifier) @local)
 (tuple_pattern (identifier) @local)

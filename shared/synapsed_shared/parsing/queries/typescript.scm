@@ -45,6 +45,18 @@
   [(accessibility_modifier) "readonly"] @property
   pattern: (identifier) @local
   type: (_)? @type)
+(call_expression
+  function: (_) @callee.0
+  arguments: (arguments . (arrow_function parameters: (formal_parameters
+    . (required_parameter pattern: (identifier) @local !type)))))
+(formal_parameters . (required_parameter type: (type_annotation (function_type
+  parameters: (formal_parameters . (required_parameter type: (_) @type))))) @return.0)
+(call_expression
+  function: (_) @callee.1
+  arguments: (arguments . (arrow_function parameters: (formal_parameters . (_)
+    . (required_parameter pattern: (identifier) @local !type)))))
+(formal_parameters . (required_parameter type: (type_annotation (function_type
+  parameters: (formal_parameters . (_) . (required_parameter type: (_) @type))))) @return.1)
 (required_parameter pattern: (identifier) @local type: (_)? @type)
 (optional_parameter pattern: (identifier) @local type: (_)? @type)
 (required_parameter

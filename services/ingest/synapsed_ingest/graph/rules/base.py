@@ -8,6 +8,7 @@ from posixpath import dirname
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from synapsed_ingest.graph.values import Value
     from synapsed_ingest.graph.workspace import File, Workspace
 
 
@@ -24,6 +25,14 @@ class Place(NamedTuple):
 NOT_FOUND = Place()
 
 
+class Candidate(NamedTuple):
+    """One definition of a name that any file may define."""
+
+    symbol: Value
+    # It is in the user's own file, or in one whose names the user takes in.
+    is_included: bool
+
+
 class Rules:
     """Read files only through `workspace`, so that a change to them is noticed."""
 
@@ -31,6 +40,8 @@ class Rules:
     separator = ""
     # A name that is neither bound nor imported may be any file's top-level symbol.
     guesses_free_names = True
+    # Failing that, it is built in or from a dependency.
+    unfound_names_are_foreign = False
     # A type can be given methods and bases by other files.
     methods_in_other_files = True
     # A type implements an interface just by having its methods.
@@ -39,6 +50,10 @@ class Rules:
     first_base_wins = False
     # Methods such as `clone` and `as_ref` give back the value they are called on.
     derefs = False
+    # The repository can add methods to types that are not its own.
+    has_extensions = False
+    # A module is mixed in like a class, so it matters which file defines it.
+    modules_have_bases = False
     # Built-in functions that may well return one of the repository's own objects.
     passes_through: frozenset[str] = frozenset()
 
@@ -69,6 +84,10 @@ class Rules:
         """The files that get an IMPORTS edge when their whole package is imported."""
         return []
 
+    def is_foreign(self, name: str) -> bool:
+        """Whether a free name that was not found is a library's, and so not worth a guess."""
+        return False
+
     def is_global(self, kind: str, file: File) -> bool:
         """Whether a top-level symbol of this kind and file can be used without an import."""
         return True
@@ -77,6 +96,16 @@ class Rules:
         """Narrow the (path, symbol) pairs that a free name could mean."""
         closest = nearest([path for path, _ in candidates], user)
         return [each for each in candidates if each[0] in closest]
+
+    def choose(self, candidates: list[Candidate], user: str, *, is_announced: bool) -> Value | None:
+        """The definition that `user` means. It `is_announced` if `user` sees a prototype."""
+        symbols = [each.symbol for each in candidates]
+        if len(symbols) == 1:
+            return symbols[0]
+        if all(each.kind in ("class", "module") for each in symbols):
+            # They are parts of one class. The main one is named for it, or states its bases.
+            return max(symbols, key=_is_main_part)
+        return (closest(symbols, user) or symbols[0]).doubted()
 
     def join(self, module: str, name: str) -> str:
         return module + self.separator + name
@@ -109,8 +138,19 @@ def resolve_path(folder: str, *relative: str) -> str:
 def enclosing_folders(path: str) -> Iterator[str]:
     """From the file's own folder up to the root."""
     while path:
-        path = dirname(path)
+        path = path.rpartition("/")[0]
         yield path
+
+
+def closest(symbols: list[Value], user: str) -> Value | None:
+    """The one of `symbols` that is nearest to `user`, if there is no tie."""
+    paths = nearest([each.file.path for each in symbols], user)
+    return next(each for each in symbols if each.file.path in paths) if len(paths) == 1 else None
+
+
+def _is_main_part(part: Value) -> tuple[bool, bool]:
+    stem = posixpath.basename(part.file.path).partition(".")[0].replace("_", "").lower()
+    return part.name in part.file.declarations.bases, stem == part.name.rpartition(".")[2].lower()
 
 
 def nearest(paths: list[str], user: str) -> list[str]:

@@ -68,6 +68,8 @@ class _Mapping(NamedTuple):
 
 
 class JavaScriptRules(Rules):
+    unfound_names_are_foreign = True
+
     def locate(self, specifier: str, importer: str, workspace: Workspace) -> Place | None:
         typed = not importer.endswith(_UNTYPED)
         return workspace.remember(_locate, specifier, dirname(importer), typed, workspace)
@@ -97,7 +99,7 @@ def _locate(specifier: str, folder: str, typed: bool, workspace: Workspace) -> P
     # Bundlers define these aliases in code, nearly always as the source folder.
     if parts[0] in ("@", "~", "$lib"):
         inside = "/".join(["lib"] * (parts[0] == "$lib") + parts[1:])
-        for above in enclosing_folders(f"{folder}/_"):
+        for above in enclosing_folders(resolve_path(folder, "_")):
             for stem in (resolve_path(above, "src", inside), resolve_path(above, inside)):
                 if path := _file_at(stem, typed, workspace):
                     return Place(path, sure=False)
@@ -117,7 +119,7 @@ def _file_at(stem: str, typed: bool, workspace: Workspace) -> str | None:
 
 def _mapped(specifier: str, folder: str, workspace: Workspace) -> list[str]:
     """The paths that the nearest tsconfig.json or package.json gives to a bare specifier."""
-    above = list(enclosing_folders(f"{folder}/_"))
+    above = list(enclosing_folders(resolve_path(folder, "_")))
     if specifier.startswith("#"):
         for each in above:
             if package := workspace.parsed(resolve_path(each, "package.json"), _read_package):

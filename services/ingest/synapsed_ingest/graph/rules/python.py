@@ -24,9 +24,7 @@ class PythonRules(Rules):
     guesses_free_names = False
     methods_in_other_files = False
     first_base_wins = True
-    passes_through = frozenset(
-        ("next", "getattr", "min", "max", "type", "copy.copy", "copy.deepcopy", "typing.cast")
-    )
+    passes_through = frozenset(("getattr", "min", "max", "list", "tuple", "sorted"))
 
     def locate(self, specifier: str, importer: str, workspace: Workspace) -> Place | None:
         name = specifier.lstrip(".")

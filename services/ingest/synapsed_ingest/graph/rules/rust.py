@@ -36,6 +36,7 @@ class _Manifest(msgspec.Struct):
 
 class RustRules(Rules):
     derefs = True
+    unfound_names_are_foreign = True
 
     def locate(self, specifier: str, importer: str, workspace: Workspace) -> Place | None:
         if specifier == "self":
