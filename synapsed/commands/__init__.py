@@ -2,6 +2,8 @@
 
 # A command's name, then "module:function" in this package, in the order that --help lists them.
 COMMANDS = {
+    "setup": "setup:setup",
+    "doctor": "doctor:doctor",
     "serve": "services:serve",
     "stop": "services:stop",
     "status": "indexing:status",
@@ -23,4 +25,5 @@ COMMANDS = {
     "ingest": "services:ingest",
     "query": "services:query",
     "worker": "services:worker",
+    "hook": "hook:hook",
 }

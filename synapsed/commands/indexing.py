@@ -23,7 +23,7 @@ from synapsed_shared.workspaces import checked_root
 @options.model_options
 @options.pattern_options
 def index(path: str, git: bool, no_embed: bool, project_key: str | None) -> None:
-    """Add a folder, index it until complete, and print its stats as JSON."""
+    """Add a folder and index it until complete. Prints its stats as JSON."""
     root = checked_root(path)
     settings = options.current_settings()
     index_options = options.patterns() | {"include_git_history": git or None}
@@ -57,7 +57,7 @@ def index(path: str, git: bool, no_embed: bool, project_key: str | None) -> None
 @click.argument("path", required=False)
 @with_session
 def status(session: Session, path: str | None) -> None:
-    """Show how current each workspace is, or why a file is not indexed."""
+    """Show how current each workspace is. With PATH, say whether it is indexed, or why not."""
     result = session.call("GET /api/status", path=path and _absolute(path))
 
     def lines(result: Any) -> Iterator[str]:

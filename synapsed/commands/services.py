@@ -25,7 +25,7 @@ from synapsed_shared.workspaces import checked_root, read_records, request_index
 @options.http_options
 @options.pattern_options
 def serve(paths: tuple[str, ...], git: bool) -> None:
-    """Run both services, watching each PATH and the folders added before."""
+    """Run both services. They watch each PATH and the folders added before."""
     from synapsed.supervisor import StartFailed, supervise
 
     settings = options.current_settings() if paths else _settings_with_patterns()
@@ -92,7 +92,7 @@ def query() -> None:
 @options.model_options
 @options.pattern_options
 def ingest(paths: tuple[str, ...]) -> None:
-    """Run the ingest worker alone, watching each PATH and the folders added before."""
+    """Run the ingest worker alone. It watches each PATH and the folders added before."""
     import asyncio
 
     from synapsed.running import until_stopped

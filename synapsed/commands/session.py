@@ -45,7 +45,7 @@ class Session:
 
     def enter_project(self) -> None:
         """Register this folder's repository if it is new, and wait until its words are indexed."""
-        root = self.root = project.enter(self.settings.store, self.folder)
+        root = self.root = project.enter(self.settings.store, self.folder, **options.patterns())
         if root and self.connection.is_still_indexing(root, _QUIET_SECONDS):
             from synapsed.commands.progress import progress_bar
 

@@ -32,7 +32,7 @@ def any_value(annotation: type) -> Schema:
     """msgspec describes ``Any`` but not ``object``."""
     if annotation is not object:
         raise NotImplementedError
-    return {}
+    return {"description": "Any JSON value."}
 
 
 def _flat_schema(root: type, for_union: Callable[[list[Schema]], Schema]) -> Schema:
