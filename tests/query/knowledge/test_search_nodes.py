@@ -120,3 +120,17 @@ async def test_without_a_model_words_still_match_and_the_answer_says_so(tmp_path
 async def test_an_overlong_query_is_refused(synapse):
     with pytest.raises(InvalidRequest, match="2,000"):
         await synapse.search_nodes("a" * 2001)
+
+
+async def test_words_from_another_version_of_the_program_are_made_again(tmp_path):
+    settings = {"db_path": tmp_path / "s.db", "model_dir": tmp_path, "no_remote_model": True}
+    async with Synapse(**settings) as synapse:
+        await synapse.create_entities(TEAM)
+        async with synapse.context.service.database.write() as connection:
+            await connection.rows(
+                "UPDATE knowledge_graphs SET words_format = 0;"
+                "UPDATE knowledge_words SET text = 'outdated'"
+            )
+    async with Synapse(**settings) as synapse:
+        assert names(await synapse.search_nodes("maintaining deployments")) == ["Bob"]
+        assert names(await synapse.search_nodes("outdated")) == []

@@ -1,5 +1,6 @@
 """The store's knowledge graphs, one per namespace, together with the model that searches them."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from synapsed_query.knowledge import ranking
 from synapsed_query.knowledge.model import MAX_NAME_CHARACTERS, checked_namespace
 from synapsed_query.knowledge.paging import Page, page_of
+from synapsed_query.knowledge.ranking import Match
 from synapsed_query.knowledge.storage import GraphEdits, GraphReads, KnowledgeStore
 from synapsed_query.memory.backfill import Backfill, VectorQueue
 from synapsed_shared.errors import InvalidRequest, Unavailable
@@ -53,16 +55,16 @@ class Knowledge:
             found = await ranking.by_substring(graph, query)
             if len(found) >= FEW_MATCHES or not words:
                 return await page_of(graph, found, cursor, limit)
-        # Between two snapshots, so that no other reader waits while the model works.
-        embedded, shortfall = await self._embed(query)
+        # In no snapshot, so that no other reader waits while the model works.
+        (embedded, problem), (by_words, shortfall) = await asyncio.gather(
+            self._embed(query), self._by_words(namespace, words)
+        )
         async with self.read(namespace) as graph:
-            ranked = ranking.approximate(
-                await ranking.by_words(graph, words, _CHANNEL_DEPTH),
-                await ranking.by_meaning(graph, *embedded, _CHANNEL_DEPTH) if embedded else {},
-            )
+            near = await ranking.by_meaning(graph, *embedded, _CHANNEL_DEPTH) if embedded else {}
+            ranked = ranking.approximate(by_words, near)
             order = list(dict.fromkeys([*found.tolist(), *ranked]))[:FILLED_TO]
             page = await page_of(graph, np.array(order, np.int64), cursor, limit, len(found))
-        page.notice = f"{page.notice} {shortfall}".strip()
+        page.notice = f"{page.notice} {problem or shortfall}".strip()
         return page
 
     async def catch_up(self) -> str:
@@ -80,4 +82,9 @@ class Knowledge:
             [vector] = await self._model.embed([query])
         except Unavailable as error:
             return None, f"There are no matches by meaning. {error}"
-        return (vector, name), await self.catch_up()
+        return (vector, name), ""
+
+    async def _by_words(self, namespace: str, words: list[str]) -> tuple[dict[int, Match], str]:
+        shortfall = await self.catch_up()
+        async with self.read(namespace) as graph:
+            return await ranking.by_words(graph, words, _CHANNEL_DEPTH), shortfall

@@ -83,7 +83,7 @@ class GraphReads(Protocol):
         """Those that exist, in the order asked for."""
 
     async def relations_of(self, names: Sequence[str], limit: int = -1) -> list[StoredRelation]:
-        """Those with one of ``names`` at either end, oldest first."""
+        """Those with one of ``names`` at either end, oldest first. A limit keeps any of them."""
 
     async def loose_relations(self) -> list[StoredRelation]:
         """Those with an entity at neither end, oldest first."""

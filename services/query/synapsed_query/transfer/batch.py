@@ -19,6 +19,7 @@ from synapsed_query.knowledge.storage import EntityRow, GraphRows, ObservationRo
 from synapsed_query.memory.checks import (
     HoldsCredential,
     checked_metadata,
+    checked_string,
     checked_tags,
     checked_text,
 )
@@ -43,7 +44,6 @@ RecordT = TypeVar("RecordT", Memory, Candidate)
 
 _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LATEST_TIME = 2**53
-_LONGEST_CHANGE = 1_000_000
 
 
 class Malformed(InvalidRequest):
@@ -124,8 +124,9 @@ class Batch:
         _check_times(*(c.at for c in line.history), *(s.linked_at for s in memory.superseded_by))
         checked_tags(memory.tags)
         checked_metadata(memory.metadata)
-        for change in line.history:
-            checked_text(msgspec.json.encode(change).decode(), "history", _LONGEST_CHANGE)
+        for value in (value for change in line.history for value in change.previous.values()):
+            text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+            checked_string(text, "history")
         self.memories.append(Incoming(where, line.project, memory, line.sequence, line.history))
 
     def _add_entity(self, where: str, line: EntityLine) -> None:

@@ -72,8 +72,14 @@ def add_muki(batch: Batch, rows: MukiRows, name: str, project: str) -> None:
         identity = f"muki:{row['id']}:{row['created_at']}:{row['content']}"
         with _reading(f"{name}, memories row {row['id']}") as where:
             memory_id = str(uuid.uuid5(uuid.NAMESPACE_URL, identity))
-            fields = _memory(row, memory_id, row["content"], {}) | {"client": "muki"}
+            times = {name: _milliseconds(row[name]) for name in ("created_at", "expires_at")}
+            fields = _memory(row | times, memory_id, row["content"], {}) | {"client": "muki"}
         batch.add(where, MemoryLine(key, _given(fields)))
+
+
+def _milliseconds(time: Any) -> Any:
+    """MUKI stores the times that its callers give. Seconds would read as expired in 1970."""
+    return time * 1000 if isinstance(time, int) and 10**9 <= time < 10**10 else time
 
 
 def _memory(row: Row, memory_id: str, text: str, origin: dict[str, Any]) -> dict[str, Any]:

@@ -60,7 +60,7 @@ def _decode(line: str, where: str) -> Line:
     try:
         return _DECODER.decode(line)
     except msgspec.ValidationError as error:
-        problem = str(error)
+        problem = f"{error}. Each line is one object, of type entity, relation, memory or the like"
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         problem = f"each line must be one JSON object ({error})"
     raise Malformed(where, problem)

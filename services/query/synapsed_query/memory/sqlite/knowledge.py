@@ -35,8 +35,13 @@ _TRIGRAM = 3
 # A namespace that nothing has been written to reads as this empty one.
 _NO_GRAPH = 0
 
+# After a write of this many texts, merging the index makes every search quicker.
+_BULK = 20_000
+
+# Look-ups join json_each and sort in Python: the temporary table behind IN or ORDER BY costs more
+# than a small query itself. A limit is "+?", because "LIMIT ?" is prepared again at each use.
 _RELATIONS = """
-    SELECT r.id, r.source, r.target, r.type, s.id, t.id FROM knowledge_relations r
+    SELECT r.id, r.source, r.target, r.type, s.id, t.id FROM {}
     LEFT JOIN knowledge_entities s ON s.graph_id = r.graph_id AND s.name = r.source
     LEFT JOIN knowledge_entities t ON t.graph_id = r.graph_id AND t.name = r.target
 """
@@ -138,9 +143,9 @@ class SqliteGraphReads:
 
     async def ids_of(self, names: Sequence[str]) -> dict[str, int]:
         rows = await self._connection.rows(
-            "SELECT name, id FROM knowledge_entities"
-            " WHERE graph_id = ? AND name IN (SELECT value FROM json_each(?))",
-            (self._id, as_json(names)),
+            "SELECT name, e.id FROM json_each(?)"
+            " CROSS JOIN knowledge_entities e ON graph_id = ? AND name = value",
+            (as_json(names), self._id),
         )
         return dict(rows)
 
@@ -149,31 +154,34 @@ class SqliteGraphReads:
             "SELECT e.id, e.name, e.type, position, text FROM json_each(?) wanted"
             " CROSS JOIN knowledge_entities e ON e.id = wanted.value"
             " LEFT JOIN knowledge_observations ON entity_id = e.id"
-            " WHERE graph_id = ? ORDER BY wanted.key, position",
+            " WHERE graph_id = ?",
             (as_json(ids), self._id),
         )
         entities: dict[int, StoredEntity] = {}
-        for entity_id, name, entity_type, position, text in rows:
+        for entity_id, name, entity_type, position, text in sorted(rows):
             if entity_id not in entities:
                 entities[entity_id] = StoredEntity(entity_id, name, entity_type, {})
             if position is not None:
                 entities[entity_id].observations[position] = text
-        return list(entities.values())
+        return [entities[entity_id] for entity_id in ids if entity_id in entities]
 
     async def relations_of(self, names: Sequence[str], limit: int = -1) -> list[StoredRelation]:
-        one_end = (
-            "SELECT id FROM knowledge_relations"
-            " WHERE graph_id = ?1 AND {} IN (SELECT value FROM json_each(?2))"
+        at_end = _RELATIONS.format(
+            "json_each(?2) wanted CROSS JOIN knowledge_relations r {}"
+            " ON r.graph_id = ?1 AND r.{} = wanted.value"
         )
+        # Left to itself, SQLite scans the namespace in the other index, which covers the query.
+        incoming = at_end.format("INDEXED BY knowledge_relations_by_target", "target")
         return await self._relations(
-            f"r.id IN ({one_end.format('source')} UNION ALL {one_end.format('target')})"
-            " ORDER BY r.id LIMIT ?3",
-            (self._id, as_json(names), limit),
+            f"{at_end.format('', 'source')} UNION ALL {incoming} LIMIT +?3",
+            (self._id, as_json(list(set(names))), limit),
         )
 
     async def loose_relations(self) -> list[StoredRelation]:
         return await self._relations(
-            "r.graph_id = ? AND s.id IS NULL AND t.id IS NULL ORDER BY r.id", (self._id,)
+            _RELATIONS.format("knowledge_relations r")
+            + "WHERE r.graph_id = ? AND s.id IS NULL AND t.id IS NULL",
+            (self._id,),
         )
 
     async def containing(self, text: str) -> Integers:
@@ -201,13 +209,13 @@ class SqliteGraphReads:
         quoted = " ".join('"' + phrase.replace('"', '""') + '"' for phrase in phrases)
         keys = await self._connection.value(
             f"SELECT group_concat(rowid) FROM (SELECT rowid FROM {table}(?)"
-            " WHERE rowid BETWEEN ? AND ? ORDER BY rowid LIMIT ?)",
+            " WHERE rowid BETWEEN ? AND ? ORDER BY rowid LIMIT +?)",
             (quoted, *self._keys, limit),
         )
         return integers(keys) & PLACE_MASK
 
-    async def _relations(self, where: str, parameters: Sequence[object]) -> list[StoredRelation]:
-        rows = await self._connection.rows(f"{_RELATIONS} WHERE {where}", parameters)
+    async def _relations(self, sql: str, parameters: Sequence[object]) -> list[StoredRelation]:
+        rows = sorted(set(await self._connection.rows(sql, parameters)))
         return [StoredRelation(row[0], Relation(*row[1:4]), *row[4:]) for row in rows]
 
 
@@ -315,6 +323,8 @@ class SqliteGraphEdits(SqliteGraphReads):
             f"INSERT OR REPLACE INTO {table} (rowid, text) VALUES (?, ?)",
             ((self._keys[0] | place, analyse(text)) for place, text in sorted(texts.items())),
         )
+        if len(texts) >= _BULK:
+            await self._connection.rows(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
 
     async def _unindex(self, places: Sequence[int]) -> None:
         keys = [(self._keys[0] | place,) for place in sorted(places)]

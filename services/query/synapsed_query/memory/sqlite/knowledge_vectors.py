@@ -14,9 +14,8 @@ from synapsed_query.memory.sqlite.vectors import Table
 from synapsed_shared.vectors import Vectors, normalize, quantize
 
 # How many vectors are compared exactly. A graph with no more than this is searched exactly.
-_SHORTLIST = 400
+_SHORTLIST = 256
 _LOAD_BATCH = 8192
-_VECTORS = "knowledge_texts CROSS JOIN knowledge_vectors ON text_id = id AND model_id = ?1"
 
 
 class Waiting(NamedTuple):
@@ -31,18 +30,16 @@ class SqliteGraphVectorQueue:
         self._has_dropped_others = False
 
     async def pending(self, model: str, limit: int) -> list[tuple[Waiting, str]]:
-        async with self._database.read() as connection:
-            stored = await _stored_model(connection, model)
-            after = stored.last_text_id if stored else 0
-            rows = await connection.rows(
-                "SELECT t.id, e.name, e.type, o.text FROM knowledge_texts t"
-                " CROSS JOIN knowledge_entities e ON e.id = (key & ?1) >> ?2"
-                " LEFT JOIN knowledge_observations o"
-                "  ON entity_id = e.id AND position = key & ((1 << ?2) - 1)"
-                " WHERE t.id > ?3 ORDER BY t.id LIMIT ?4",
-                (PLACE_MASK, POSITION_BITS, after, limit),
-            )
-        return [(Waiting(text_id, after), embedded_text(*texts)) for text_id, *texts in rows]
+        done = "coalesce((SELECT last_text_id FROM knowledge_models WHERE name = ?3), 0)"
+        rows = await self._database.rows(
+            f"SELECT t.id, {done}, e.name, e.type, o.text FROM knowledge_texts t"
+            " CROSS JOIN knowledge_entities e ON e.id = (key & ?1) >> ?2"
+            " LEFT JOIN knowledge_observations o"
+            "  ON entity_id = e.id AND position = key & ((1 << ?2) - 1)"
+            f" WHERE t.id > {done} ORDER BY t.id LIMIT +?4",
+            (PLACE_MASK, POSITION_BITS, model, limit),
+        )
+        return [(Waiting(text_id, after), embedded_text(*texts)) for text_id, after, *texts in rows]
 
     async def store(self, model: str, keys: Sequence[Waiting], vectors: Vectors) -> None:
         async with self._database.write() as connection:
@@ -93,8 +90,9 @@ class Sketches:
         await self._catch_up(connection, stored.last_text_id)
         shortlist = self._shortlist(vector)
         rows = await connection.rows(
-            f"SELECT key, vector FROM {_VECTORS} WHERE id IN (SELECT value FROM json_each(?2))",
-            (stored.id, as_json(shortlist)),
+            "SELECT text_id, vector FROM json_each(?)"
+            " CROSS JOIN knowledge_vectors ON text_id = value AND model_id = ?",
+            (as_json(sorted(shortlist)), stored.id),
         )
         if len(rows) < len(shortlist) * 3 // 4:
             # So many have been deleted that they crowd out the rest.
@@ -104,25 +102,27 @@ class Sketches:
             return {}
         cosines = normalize(_matrix([blob for _, blob in rows])) @ vector
         best = np.argsort(-cosines, kind="stable")[:limit].tolist()
-        return {rows[row][0] & PLACE_MASK: float(cosines[row]) for row in best}
+        return {shortlist[rows[row][0]] & PLACE_MASK: float(cosines[row]) for row in best}
 
     def _clear(self, model_id: int) -> None:
         self._model_id = model_id
         self._last_id = 0
         self._count = 0
-        # One column per vector: its id, then its bits. There is room to spare after ``_count``.
+        # One column per vector: its id, its key, its bits. There is room to spare after ``_count``.
         self._columns = np.zeros((0, 0), np.uint64)
 
     async def _catch_up(self, connection: Connection, last_id: int) -> None:
         while self._last_id < last_id:
             rows = await connection.rows(
-                f"SELECT id, vector FROM {_VECTORS}"
-                " WHERE id > ?2 AND id <= ?3 AND +key BETWEEN ?4 AND ?5 ORDER BY id LIMIT ?6",
+                "SELECT id, key, vector FROM knowledge_texts"
+                " CROSS JOIN knowledge_vectors ON text_id = id AND model_id = ?1"
+                " WHERE id > ?2 AND id <= ?3 AND +key BETWEEN ?4 AND ?5 ORDER BY id LIMIT +?6",
                 (self._model_id, self._last_id, last_id, *self._keys, _LOAD_BATCH),
             )
             if rows:
-                ids, blobs = zip(*rows, strict=True)
-                self._append(np.vstack([np.array(ids, np.uint64), _signs(_matrix(list(blobs))).T]))
+                ids, keys, blobs = zip(*rows, strict=True)
+                signs = _signs(_matrix(list(blobs)))
+                self._append(np.vstack([np.array([ids, keys], np.uint64), signs.T]))
             self._last_id = rows[-1][0] if len(rows) == _LOAD_BATCH else last_id
 
     def _append(self, columns: NDArray[np.uint64]) -> None:
@@ -135,17 +135,24 @@ class Sketches:
         self._columns[:, self._count : count] = columns
         self._count = count
 
-    def _shortlist(self, vector: Vectors) -> list[int]:
+    def _shortlist(self, vector: Vectors) -> dict[int, int]:
+        """The key of each, by id."""
         if not self._count:
-            return []
-        ids, *bits = self._columns[:, : self._count]
+            return {}
+        columns = self._columns[:, : self._count]
         if self._count > _SHORTLIST:
             differing = np.zeros(self._count, np.uint16)
-            for stored, wanted in zip(bits, _signs(vector[None])[0], strict=True):
+            for stored, wanted in zip(columns[2:], _signs(vector[None])[0], strict=True):
                 differing += np.bitwise_count(stored ^ wanted)
-            ids = ids[np.argpartition(differing, _SHORTLIST)[:_SHORTLIST]]
-        shortlist: list[int] = ids.tolist()
-        return shortlist
+            columns = columns[:2, _least(differing, _SHORTLIST)]
+        return dict(zip(columns[0].tolist(), columns[1].tolist(), strict=True))
+
+
+def _least(values: NDArray[np.uint16], count: int) -> NDArray[np.intp]:
+    """Where the least are. A bound taken from a sample spares partitioning them all."""
+    sample = values[:: max(1, len(values) // (count * 32))]
+    within = np.flatnonzero(values <= np.partition(sample, count)[count])
+    return within[np.argpartition(values[within], count)[:count]]
 
 
 class _StoredModel(NamedTuple):
@@ -168,5 +175,7 @@ def _matrix(blobs: list[bytes]) -> NDArray[np.int8]:
 
 
 def _signs(vectors: Vectors | NDArray[np.int8]) -> NDArray[np.uint64]:
-    packed = np.packbits(vectors > 0, axis=1)
-    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+    count, dimensions = vectors.shape
+    positive = np.zeros((count, dimensions + -dimensions % 64), bool)
+    positive[:, :dimensions] = vectors > 0
+    return np.packbits(positive, axis=1).view(np.uint64)
