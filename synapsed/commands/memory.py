@@ -1,5 +1,6 @@
 """Commands that store, list and change memories."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -137,7 +138,10 @@ def purge(session: Session) -> None:
 
 def text_of(words: tuple[str, ...]) -> str:
     if words == ("-",):
-        return click.get_text_stream("stdin", "utf-8-sig").read().strip()
+        try:
+            return sys.stdin.buffer.read().decode("utf-8-sig").strip()
+        except UnicodeError:
+            raise click.ClickException("The input is not UTF-8. Convert it first.") from None
     return " ".join(words)
 
 

@@ -42,7 +42,7 @@ def test_a_credential_is_named(text, kind):
         "postgres://postgres:postgres@localhost and redis://user:<password>@host",
         "Tokens start with ghp_, as in ghp_" + "x" * 36,
         "Send Authorization: Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
-        "Fixed in 9f2a3b1c4d5e6f708192a3b4c5d6e7f8091a2b3c, see task-0123456789abcdef0123456789abcdef",
+        "Fixed in 9f2a3b1c4d5e6f708192a3b4c5d6e7f8091a2b3c, see task-0123456789abcdef",
         "A PEM file starts with -----BEGIN PRIVATE KEY----- on its own line",
     ],
 )

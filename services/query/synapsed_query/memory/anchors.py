@@ -64,7 +64,7 @@ async def may_be_unchanged(context: Context, project: Project, anchor: Anchor, c
             if (await progress_of(workspace)).state in ("indexing", "failed"):
                 return True
             target = await locate(Context(context.service, Caller(workspace.root)), project, anchor)
-            current = target and await source_of(target)
+            current = await source_of(target) if target else None
         except Unavailable:
             return True
         if current is not None and current.split() == code.split():

@@ -26,7 +26,8 @@ async def memory_sources(
     """Live memories, unless ``where`` says otherwise. A kind may be given as a type."""
     where = replace(where or live(now_ms()), areas=areas_of(selection.targets))
     if selection.types and MEMORY_TYPE not in selection.types:
-        where = replace(where, kinds=selection.types & set(where.kinds or get_args(Kind)))
+        kinds = where.kinds or get_args(Kind)
+        where = replace(where, kinds=[kind for kind in kinds if kind in selection.types])
         if not where.kinds:
             return []
     return [MemorySource(context, selection, where, emphasis)]

@@ -40,17 +40,18 @@ class CandidateState(msgspec.Struct):
 async def record_observation(context: Context, request: ObservationRequest) -> CandidateState:
     """Note something you are not sure is worth keeping. It is not searched until promoted."""
     text = checked_text(request.content)
+    project_id: int | None
     if request.scope_path.strip():
         target = await resolve_target(context, request.scope_path, create=True)
-        project, scope = target.project, target.scope.local
+        project_id, scope = target.project.id, target.scope.local
     else:
         own = (await context.service.catalog.view(context.caller.workspace)).own
-        project, scope = own and own.project, None
+        project_id, scope = own.project.id if own else None, None
     async with editing(context) as editor:
         candidate = Candidate(
             id=str(uuid.uuid4()),
             text=text,
-            project_id=project.id if project else None,
+            project_id=project_id,
             scope=scope,
             confidence=clamp(request.confidence, 0.0, 1.0),
             source="mcp:synapse_record_observation",

@@ -113,7 +113,9 @@ class Mirror:
 
     def _clear(self, table: Table | None) -> None:
         self.table = table
-        self._revision = self._size = self._deleted = 0
+        self._revision: int = 0
+        self._size: int = 0
+        self._deleted = 0
         types = _COLUMNS | {"present": np.bool_, "length": np.float32}
         self._arrays: dict[str, NDArray[Any]] = {name: np.zeros(0, t) for name, t in types.items()}
         self._arrays["vector"] = np.zeros((0, table.dimensions if table else 0), np.int8)
