@@ -72,7 +72,7 @@ def synapsed(
     """
     if context.invoked_subcommand:
         if folder is not None or git or workspace or transport != "stdio":
-            raise click.UsageError("--index, --git, --workspace and --transport go with no command.")
+            raise click.UsageError("--index, --git, --workspace and --transport take no command.")
         return
     if folder is not None:
         from synapsed.commands.indexing import index

@@ -285,7 +285,7 @@ class Indexer:
         taken = {card.card for cards in self._embedding.values() for card in cards}
         cards = await self._write(self._writer.pending_cards, len(taken) + free * _CARDS_PER_JOB)
         wanted = {card.card: card for card in cards if card.card not in taken}
-        if lent := wanted and await self._write(self._siblings.vectors, self._model_name, wanted):
+        if lent := await self._write(self._siblings.vectors, self._model_name, wanted):
             await self._write(self._writer.put_vectors, lent)
             self._wake.set()
         cards = [card for card in wanted.values() if card.card not in lent]

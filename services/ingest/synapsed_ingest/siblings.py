@@ -19,6 +19,8 @@ class Siblings:
 
     def vectors(self, model: str, cards: Collection[int]) -> dict[int, bytes]:
         """Those that another index has. Blocks."""
+        if not cards:
+            return {}
         found: dict[int, bytes] = {}
         others = set(self._own.parent.glob(f"*.v{INDEX_FORMAT}.db")) - {self._own}
         for path in sorted(others, key=lambda path: path != self._last_lender):

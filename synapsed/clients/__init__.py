@@ -1,0 +1,1 @@
+"""Connecting MCP clients: their configuration files, the agent skill and hooks."""
