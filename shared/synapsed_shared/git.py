@@ -16,6 +16,8 @@ def run_git(
     environment = {k: v for k, v in os.environ.items() if k not in _LOCATION_VARIABLES}
     # A repository's own configuration must not make us run a program, and we never write to it.
     command = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", "-C", str(folder)]
+    # With no protocol allowed, a partial clone cannot fetch what it lacks.
+    environment["GIT_ALLOW_PROTOCOL"] = ""
     try:
         done = subprocess.run(
             [*command, *arguments],

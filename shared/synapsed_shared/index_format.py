@@ -38,7 +38,7 @@ CREATE TABLE nodes (
     key INTEGER NOT NULL,               -- see node_key; a piece has the key of what it is part of
     file_id INTEGER NOT NULL,
     parent INTEGER,                     -- the key of what contains it; NULL for a piece
-    type TEXT NOT NULL,                 -- project, package, directory, file, symbol or piece
+    type TEXT NOT NULL,                 -- project, package, directory, file, symbol, commit or piece
     kind TEXT NOT NULL,
     name TEXT NOT NULL,
     qualified_name TEXT NOT NULL,       -- '' unless a symbol
@@ -96,6 +96,11 @@ CREATE TABLE unbound (
 ) WITHOUT ROWID;
 CREATE INDEX unbound_by_name ON unbound (name);
 """
+
+# A commit is stored like a file with one node, at this path and its hash. Its facts are its
+# changes, and it holds the edges to it from the files that it changed.
+COMMITS = ".git/commit/"
+CHANGED_IN = "INTRODUCED_BY_COMMIT"
 
 State = Literal["indexing", "embedding", "ready", "failed"]
 

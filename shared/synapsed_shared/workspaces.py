@@ -11,6 +11,7 @@ import msgspec
 
 from synapsed_shared.checkouts import CheckoutTies, ties_of
 from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.settings import Settings
 from synapsed_shared.store import Store, write_atomically
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,12 @@ class IndexOptions(msgspec.Struct, frozen=True):
     depth: int = MAX_DEPTH
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+
+    def under(self, settings: Settings) -> "IndexOptions":
+        """These, with the patterns that hold for every workspace."""
+        return msgspec.structs.replace(
+            self, include=settings.include + self.include, exclude=settings.exclude + self.exclude
+        )
 
 
 class WorkspaceRecord(msgspec.Struct, frozen=True):

@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import apsw
-import msgspec
 
 from synapsed_ingest.backlog import Backlog
 from synapsed_ingest.hints import Hints
+from synapsed_ingest.history import History
 from synapsed_ingest.job_queue import JobQueue
 from synapsed_ingest.jobs import PARALLELISM
 from synapsed_ingest.reconcile import Difference, read_file, reconcile
 from synapsed_ingest.rows import Analysis, FileUpdate, SourceFile
 from synapsed_ingest.siblings import Siblings
-from synapsed_ingest.skipping import PathRules
 from synapsed_ingest.writer import IndexWriter, Known, PendingCard, delete_index
 from synapsed_shared import __version__
 from synapsed_shared.errors import Unavailable
 from synapsed_shared.index_format import Progress, RunCounts, State
 from synapsed_shared.model import RETRY_SECONDS, Model
+from synapsed_shared.path_rules import PathRules
 from synapsed_shared.settings import Settings
 from synapsed_shared.workspaces import WorkspaceRecord
 
@@ -70,6 +70,8 @@ class Indexer:
         self._wake = asyncio.Event()
         self._hints = Hints(self._root, settings.rescan_seconds, self._wake, watch)
         self._backlog = Backlog()
+        self._history = History(self._root)
+        self._history_is_behind = True
         self._siblings = Siblings(settings.store.index(record.id))
         self._parsing: set[asyncio.Task[list[FileUpdate]]] = set()
         self._embedding: dict[asyncio.Task[list[bytes]], list[PendingCard]] = {}
@@ -124,6 +126,7 @@ class Indexer:
             self._start_parsing()
             if len(self._backlog) < _SMALL_BACKLOG:
                 await self._update_graph()
+                await self._update_history()
                 await self._advance_vectors()
             else:
                 self._had_large_backlog = True
@@ -148,11 +151,7 @@ class Indexer:
             await self._reconcile({""}, by_timer=True)
 
     async def _adopt(self, record: WorkspaceRecord) -> None:
-        options = msgspec.structs.replace(
-            record.options,
-            include=self._settings.include + record.options.include,
-            exclude=self._settings.exclude + record.options.exclude,
-        )
+        options = record.options.under(self._settings)
         store = self._settings.store.folder
         inside = [store.relative_to(self._root)] if store.is_relative_to(self._root) else []
         self._rules = PathRules(options, frozenset(path.as_posix() for path in inside))
@@ -169,6 +168,7 @@ class Indexer:
         for path in self._backlog.paths():
             self._backlog.discard(path)
         self._known = await self._write(self._writer.known_files)
+        self._history.forget()
         self._hints.check()
 
     async def _reconcile(
@@ -178,6 +178,7 @@ class Indexer:
             reconcile, self._root, self._rules, self._known, self._backlog.paths(), paths
         )
         self._hints.note(paths, difference)
+        self._history_is_behind |= "" in paths
         if by_timer and self._shows_missed_event(difference):
             self._hints.note_missed_event()
         skips = [
@@ -253,6 +254,13 @@ class Indexer:
             await self._write(self._writer.update_graph)
             self._graph_is_behind = False
 
+    async def _update_history(self) -> None:
+        assert self._served
+        if self._history_is_behind:
+            is_wanted = self._served.options.include_git_history
+            await self._write(self._history.update, self._writer, is_wanted)
+            self._history_is_behind = False
+
     async def _advance_vectors(self) -> None:
         if self._model is None or time.monotonic() < self._retry_model_at:
             return
@@ -276,6 +284,7 @@ class Indexer:
         if await self._write(self._writer.use_model, self._model_name):
             await self._reload_known()
             await self._look_at_disk()
+            await self._update_history()
         return True
 
     async def _start_embedding(self) -> None:
@@ -310,7 +319,7 @@ class Indexer:
         assert self._served
         pending_vectors = await self._write(self._writer.pending_card_count)
         state: State = "ready"
-        if self._backlog or self._graph_is_behind:
+        if self._backlog or self._graph_is_behind or self._history_is_behind:
             state = "indexing"
         elif self._model and not self._model_problem and (pending_vectors or not self._model_name):
             state = "embedding"

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import rignore
 
-from synapsed_ingest.skipping import PathRules, too_large
+from synapsed_ingest.skipping import too_large
 from synapsed_shared.git import repository_root, run_git
 from synapsed_shared.index_format import folder_of, hash64
 from synapsed_shared.parsing import language_of
+from synapsed_shared.path_rules import PathRules
 from synapsed_shared.roles import Role, role_of
 
 

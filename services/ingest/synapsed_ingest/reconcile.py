@@ -15,10 +15,11 @@ from synapsed_ingest.listing import (
     stamp_of,
 )
 from synapsed_ingest.rows import Analysis, FileUpdate
-from synapsed_ingest.skipping import MAX_CODE_BYTES, PathRules
+from synapsed_ingest.skipping import MAX_CODE_BYTES
 from synapsed_ingest.writer import Known
 from synapsed_shared.errors import NotFound
 from synapsed_shared.index_format import folder_of, hash64
+from synapsed_shared.path_rules import PathRules
 
 # A file may have become a link or a pipe since it was listed.
 _OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK"))

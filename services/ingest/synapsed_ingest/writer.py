@@ -10,7 +10,15 @@ import msgspec
 from synapsed_ingest.graph import GraphUpdater
 from synapsed_ingest.listing import folders_above
 from synapsed_ingest.rows import Analysis, FileUpdate, NodeRow
-from synapsed_shared.index_format import SCHEMA, Progress, RunCounts, folder_of, node_key
+from synapsed_shared.index_format import (
+    CHANGED_IN,
+    COMMITS,
+    SCHEMA,
+    Progress,
+    RunCounts,
+    folder_of,
+    node_key,
+)
 from synapsed_shared.store import file_identity
 from synapsed_shared.words import index_words
 
@@ -124,6 +132,37 @@ class IndexWriter:
                     emptied.update(folders_above(update.path))
             self._remove_empty(emptied - {""})
 
+    def stored_commits(self) -> dict[str, tuple[int | None, bytes]]:
+        """Each commit's digest and facts, by its hash."""
+        rows = self._db.execute(
+            "SELECT path, digest, facts FROM files JOIN contents ON file_id = id"
+            " WHERE path > ?1 AND path < ?1 || 'g'",
+            (COMMITS,),
+        )
+        return {path.removeprefix(COMMITS): (digest, facts) for path, digest, facts in rows}
+
+    def apply_commits(
+        self, updates: list[FileUpdate], removals: list[str], links: Iterable[tuple[int, int]]
+    ) -> None:
+        """``links``, pairs of a commit's key and a file's, replace all that there were."""
+        with self._db:
+            self._db.execute(
+                "DELETE FROM edges WHERE file IN (SELECT key FROM files f CROSS JOIN nodes n"
+                " ON n.id = f.first_node WHERE path > ?1 AND path < ?1 || 'g')",
+                (COMMITS,),
+            )
+            for path in [*removals, *(update.path for update in updates)]:
+                self.counts.entities_deleted += len(self._remove(path))
+            for update in updates:
+                assert update.analysis
+                self._insert(update, update.analysis)
+            self.counts.entities_created += len(updates)
+            self._db.executemany(
+                "INSERT OR IGNORE INTO edges (file, line, source, relation, target, resolved)"
+                " VALUES (?1, 0, ?2, ?3, ?1, 1)",
+                ((commit, file, CHANGED_IN) for commit, file in links),
+            )
+
     def update_graph(self) -> None:
         self._graph.update()
 
@@ -192,7 +231,7 @@ class IndexWriter:
             ),
         )
         file_id = self._db.last_insert_rowid()
-        if analysis.language:
+        if analysis.language or analysis.text:
             self._db.execute(
                 "INSERT INTO contents VALUES (?, ?, ?)", (file_id, analysis.text, analysis.facts)
             )

@@ -19,6 +19,7 @@ from synapsed_shared.words import query_words
 MAX_SCOPES = 100
 MAX_TARGET_CHARACTERS = 4_096
 _CODE_ID = re.compile(r"[0-9a-f]{32}")
+_COMMIT_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 _OVERLOAD = re.compile(r"~\d+(?=\.|$)")
 _LOOKS_LIKE_PATH = re.compile(r"/|^\.|\.[a-z]{1,4}$")
 _CHOICES = 10
@@ -106,6 +107,8 @@ async def why_missing(target: Target) -> str:
     message = f"Nothing is indexed at {target.scope}."
     if target.workspace is None:
         return message
+    if target.scope.commit:
+        return f"{message} With --git, the latest commits of the checked-out branch are."
     if target.scope.path:
         indexed, reason = await explain_path(target.workspace, target.scope.path)
         if not indexed:
@@ -155,6 +158,7 @@ async def _by_shorthand(view: View, text: str) -> Target:
     readings = [Scope("", clean_path(place.replace("\\", "/")), symbol.replace("::", "."))]
     as_name = Scope("", symbol=text.replace("::", "."))
     readings += [as_name] if "/" not in place else []
+    readings += [Scope("", commit=text)] if _COMMIT_HASH.fullmatch(text) else []
     for reading in readings:
         matches = [m for w in view.default_workspaces() for m in await _matches(w, reading)]
         if target := _only(text, matches):
@@ -193,6 +197,8 @@ async def _matches(workspace: Workspace, scope: Scope) -> list[Target]:
 
 
 async def _nodes_at(snapshot: Snapshot, scope: Scope) -> list[Node]:
+    if scope.commit:
+        return await snapshot.commits_starting(scope.commit)
     # "file:src" may name a folder.
     keys = [scope_key(scope), *([node_key(scope.path + "/")] if scope.path else [])]
     found = await snapshot.entities(keys[:1] if scope.symbol else keys)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synapsed_query.connection import Connection
-from synapsed_shared.index_format import Progress, unpack_text
+from synapsed_shared.index_format import COMMITS, Progress, unpack_text
 from synapsed_shared.scopes import Scope
 
 _NODES = (
@@ -44,13 +44,15 @@ class Node(msgspec.Struct, frozen=True):
 
     @property
     def path(self) -> str:
-        return self.stored_path.removesuffix("/")
+        return "" if self.type == "commit" else self.stored_path.removesuffix("/")
 
     @property
     def label(self) -> str:
         return self.qualified_name or self.name
 
     def scope(self, project: str) -> Scope:
+        if self.type == "commit":
+            return Scope(project, commit=self.stored_path.removeprefix(COMMITS))
         if self.type == "package":
             return Scope(project, package=self.name)
         return Scope(project, self.path, self.qualified_name, self.type == "directory")
@@ -121,6 +123,12 @@ class Snapshot:
 
     async def symbols_in(self, path: str) -> list[Node]:
         return await self._nodes(f"{_IN_FILE} AND n.type = 'symbol' ORDER BY n.id", path)
+
+    async def commits_starting(self, start: str) -> list[Node]:
+        """The commits whose hashes start so."""
+        return await self._nodes(
+            "f.path >= ?1 AND f.path < ?1 || 'g' AND n.id = f.first_node", COMMITS + start.lower()
+        )
 
     async def packages(self) -> list[Node]:
         # A package is the last node of its manifest.
@@ -206,10 +214,10 @@ class Snapshot:
         """For each word, the ids of the nodes that have it, and its BM25 score in each."""
         # As two strings, since a Python tuple per row would cost more than the search.
         rows = await self.rows(_POSTINGS * len(words), [_phrase(word) for word in words])
-        return [(_integers(ids), (_integers(s) / 1e9).astype(np.float32)) for ids, s in rows]
+        return [(integers(ids), (integers(s) / 1e9).astype(np.float32)) for ids, s in rows]
 
     async def file_ids(self) -> NDArray[np.int64]:
-        return _integers(await self._value("SELECT group_concat(id) FROM files WHERE node_count"))
+        return integers(await self._value("SELECT group_concat(id) FROM files WHERE node_count"))
 
     async def files_after(self, file_id: int) -> list[tuple[int, str, int]]:
         return await self.rows(
@@ -251,7 +259,7 @@ def _phrase(word: str) -> str:
     return '"' + word.replace('"', '""') + '"'
 
 
-def _integers(text: str | None) -> NDArray[np.int64]:
+def integers(text: str | None) -> NDArray[np.int64]:
     return np.fromstring(text or "", np.int64, sep=",")
 
 

@@ -21,6 +21,7 @@ from synapsed_shared.index_format import folder_of
 # Some clients cut a reply at 10 KiB.
 MAX_CHARACTERS = 8_000
 _LATEST_CHANGES = 10
+_COMMIT_FILES = 10_000
 Line = Annotated[int, msgspec.Meta(ge=1)]
 
 
@@ -135,7 +136,11 @@ async def read(context: Context, request: ReadRequest) -> Reading:
 
 
 async def _fill(reading: Reading, snapshot: Snapshot, node: Node, request: ReadRequest) -> None:
-    if node.type not in ("file", "symbol"):
+    if node.type == "commit":
+        changed = await snapshot.edges_into([node.key], _COMMIT_FILES)
+        files = (await snapshot.entities(edge.source for edge in changed)).values()
+        _fill_outline(reading, [Member(path, "file") for path in sorted(f.path for f in files)], [])
+    elif node.type not in ("file", "symbol"):
         folder = folder_of(node.stored_path) if node.type == "package" else node.stored_path
         entries = await snapshot.in_folder(folder)
         return _fill_outline(reading, [Member(e.path, e.type) for e in entries], [])

@@ -12,6 +12,7 @@ from synapsed_query.code.snapshot import Edge, Node, Snapshot
 from synapsed_query.code.table import NodeTable, Scores, Slots
 from synapsed_query.context import Context
 from synapsed_query.search import code_ranking as ranking
+from synapsed_query.search.commits import keep_few_commits
 from synapsed_query.search.excerpts import excerpt
 from synapsed_query.search.source import (
     CHANNEL_DEPTH,
@@ -37,7 +38,7 @@ _EDGES_PER_STEP = 300
 # An answer from an index that the worker is about to check is worth a short wait.
 _FIRST_LOOK_SECONDS = 3.0
 # Containers are hits only when asked for by type: what is in them answers better.
-_DEFAULT_TYPES = frozenset({"file", "symbol"})
+_DEFAULT_TYPES = frozenset({"file", "symbol", "commit"})
 
 
 async def code_sources(context: Context, selection: Selection) -> Sequence[Source]:
@@ -93,6 +94,8 @@ class CodeSource:
             priors = ranking.priors(table, query.text) * allowed
             lexical = await _lexical(snapshot, table, query) * priors
             vector = self._vector(table, query, progress, candidates.warnings) * priors
+            if not self._selection.types:
+                keep_few_commits(table, lexical, vector)
             self._offer(table, lexical, vector, candidates)
             if query.graph_depth:
                 await self._expand(snapshot, table, query.graph_depth, priors, candidates)
@@ -282,6 +285,8 @@ async def _within(snapshot: Snapshot, table: NodeTable, target: Target) -> Mask:
         symbols = await snapshot.symbols_in(scope.path)
         keys = [node.key for node in symbols if scope.covers(node.scope(scope.project))]
         return np.isin(table.keys, np.array(keys, np.int64))
+    if scope.commit and target.node:
+        return np.isin(table.keys, target.node.key)
     if scope.package or scope.commit:
         return np.zeros(len(table.ids), np.bool_)
     below = scope.path and scope.path + "/"

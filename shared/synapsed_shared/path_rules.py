@@ -1,0 +1,94 @@
+"""Which paths stay out of the index, and so out of every answer, although git lists them."""
+
+import re
+
+from pathspec import GitIgnoreSpec
+
+from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.workspaces import IndexOptions
+
+RESCUE = "; an exclude pattern that starts with ! brings it back"
+_DATA = r"(?:json|ya?ml|toml|ini|cfg|conf|xml|txt|csv|properties|enc)"
+_SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".azure", ".secrets"})
+_SECRET_FILE = re.compile(
+    r"\.env(?:rc|[._-].*)?|.*\.env|\.dev\.vars|\.flaskenv|\.vault[-_]?(?:token|pass.*)"
+    r"|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|ovpn|tfvars|tfvars\.json|secrets?)"
+    r"|.*\.tfstate(?:\..*)?|id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][^.]*)?|(?:.*\.)?kubeconfig"
+    r"|[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg|boto|my\.cnf)"
+    rf"|\.?(?:credentials|secrets?)|(?:.*[._-])?(?:credentials?|secrets?)(?:\.\w+)?\.{_DATA}"
+    r"|(?:service[-_]?account|client[-_]secret).*\.json|(?:auth|tokens?)\.json"
+)
+_SECRET_TEMPLATE = re.compile(r"[._-](?:example|sample|template|dist)\b")
+_BULK_FOLDERS = frozenset(
+    ".git .hg .svn node_modules bower_components __pycache__ site-packages .venv .tox .nox "  # noqa: SIM905
+    ".mypy_cache .pytest_cache .ruff_cache .gradle .terraform .next .nuxt .svelte-kit .yarn".split()
+)
+_GENERATED_FILE = re.compile(
+    r".*\.(?:lock|lockb|lockfile|po|pot|map|min\.(?:[cm]?js|css)|tsbuildinfo)"
+    r"|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go(?:\.work)?\.sum"
+    r"|packages\.lock\.json|package\.resolved|pylock(?:\..*)?\.toml"
+)
+# Only saves reading them: any other binary file is told by its content.
+_BINARY_SUFFIXES = frozenset(
+    "png jpg jpeg gif bmp ico webp avif svg tif tiff psd pdf zip gz bz2 xz zst 7z tar tgz jar whl "  # noqa: SIM905
+    "so dll dylib exe o a class pyc wasm mo woff woff2 ttf otf eot mp3 mp4 mov wav ogg webm db "
+    "db-wal db-shm sqlite sqlite3 onnx npy parquet".split()
+)
+
+
+class PathRules:
+    """Decides from a path alone. Each method gives the reason to skip, or None."""
+
+    def __init__(self, options: IndexOptions, store_paths: frozenset[str] = frozenset()) -> None:
+        self._depth = options.depth
+        self._store_paths = store_paths
+        self._include = _patterns(options.include)
+        self._exclude = _patterns(options.exclude)
+
+    def admits(self, path: str) -> bool:
+        """Whether nothing speaks against a file, or against any folder that it is in."""
+        folders = (path[:end] for end, character in enumerate(path) if character == "/")
+        return not (self.for_file(path) or any(map(self.for_folder, folders)))
+
+    def for_folder(self, path: str) -> str | None:
+        name = path.rpartition("/")[2]
+        if name.lower() in _SECRET_FOLDERS:
+            return "it is a folder of credentials"
+        if path in self._store_paths:
+            return "it is Synapsed's own store"
+        if path.count("/") >= self._depth:
+            return f"it is over {self._depth} folders deep"
+        if self._verdict(path + "/"):
+            return "it matches an exclude pattern"
+        if name in _BULK_FOLDERS and not self.is_rescued(path + "/"):
+            return "it holds dependencies or a tool's output" + RESCUE
+        return None
+
+    def for_file(self, path: str) -> str | None:
+        name = path.rpartition("/")[2].lower()
+        is_docker_login = path.endswith(".docker/config.json")
+        if is_docker_login or (_SECRET_FILE.fullmatch(name) and not _SECRET_TEMPLATE.search(name)):
+            return "it may hold secrets"
+        if self._verdict(path):
+            return "it matches an exclude pattern"
+        if self._include and not self._include.match_file(path):
+            return "it matches no include pattern"
+        if "." in name and name.rpartition(".")[2] in _BINARY_SUFFIXES:
+            return "it is an image or a binary file"
+        if _GENERATED_FILE.fullmatch(name) and not self.is_rescued(path):
+            return "it is a lock file or other generated bulk" + RESCUE
+        return None
+
+    def is_rescued(self, path: str) -> bool:
+        """Whether a "!" pattern asks for a path that would count as generated."""
+        return self._verdict(path) is False
+
+    def _verdict(self, path: str) -> bool | None:
+        return self._exclude.check_file(path).include if self._exclude else None
+
+
+def _patterns(lines: tuple[str, ...]) -> GitIgnoreSpec | None:
+    try:
+        return GitIgnoreSpec.from_lines(lines) if lines else None
+    except ValueError as error:
+        raise InvalidRequest(f"{error}. Write patterns as in a .gitignore file.") from None
