@@ -383,3 +383,8 @@ def test_removing_a_prototype_or_adding_static_weakens_the_edge(graph_of):
     assert "src/main.c:main ~> src/net.c:net_send" in graph.calls
     graph.save(C | {"src/net.c": "static int net_send(int fd) { return 0; }\n"})
     assert not any("net_send" in edge for edge in graph.calls)
+
+
+def test_component_at_the_root_can_import_a_package(graph_of):
+    source = '<script>import { ref } from "vue"\nfunction a() {}\na(ref())</script>'
+    assert graph_of({"App.vue": source}).calls == {"App.vue -> App.vue:a"}
