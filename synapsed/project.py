@@ -27,7 +27,7 @@ def enter(store: Store, folder: Path, **index_options: Any) -> Path | None:
 def workspace_root(store: Store, path: Path) -> Path | None:
     """The registered workspace whose index covers a resolved path."""
     root = registered_root(store, path)
-    return None if root is None or _in_worktree_below(root, path) else root
+    return None if root is None or worktree_below(root, path) else root
 
 
 def registered_root(store: Store, folder: Path) -> Path | None:
@@ -36,10 +36,11 @@ def registered_root(store: Store, folder: Path) -> Path | None:
     return next((path for path in (folder, *folder.parents) if path in roots), None)
 
 
-def _in_worktree_below(root: Path, folder: Path) -> bool:
+def worktree_below(root: Path, folder: Path) -> Path | None:
     """Agents keep worktrees inside the main checkout, whose index says nothing of their code."""
     links = (path / ".git" for path in (folder, *folder.parents) if root in path.parents)
-    return any(link.is_file() and b"/worktrees/" in link.read_bytes() for link in links)
+    found = (link for link in links if link.is_file() and b"/worktrees/" in link.read_bytes())
+    return next((link.parent for link in found), None)
 
 
 def project_root(store: Store, folder: Path) -> Path | None:

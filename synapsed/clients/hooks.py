@@ -12,7 +12,7 @@ import msgspec
 from synapsed.client import Connection
 from synapsed.commands.output import printable
 from synapsed.on_demand import attach
-from synapsed.project import workspace_root
+from synapsed.project import registered_root, workspace_root, worktree_below
 from synapsed_shared.errors import SynapseError
 from synapsed_shared.store import Store, write_atomically
 
@@ -74,7 +74,7 @@ def respond(store: Store, event: Event, deliver: Callable[[str], None]) -> None:
         if told.awaits_briefing and (root := workspace_root(store, folder)):
             lines += _briefing(connection, root, told)
             told.awaits_briefing = False
-        if file and (root := workspace_root(store, path := (folder / file).resolve())):
+        if file and (root := registered_root(store, path := (folder / file).resolve())):
             with contextlib.suppress(SynapseError):
                 lines += _about_file(connection, root, path, told)
         if lines:
@@ -97,11 +97,16 @@ def _briefing(connection: Connection, root: Path, told: _Told) -> list[str]:
 
 
 def _about_file(connection: Connection, root: Path, path: Path, told: _Told) -> list[str]:
-    memories = _recall(connection, root, [str(path)], _ASKED_MEMORIES)
+    # A subagent's worktree may have no index. The notes still apply, but the verdicts do not.
+    unindexed = worktree_below(root, path)
+    relative = path.relative_to(unindexed or root)
+    memories = _recall(connection, root, [str(root / relative)], _ASKED_MEMORIES)
+    for memory in memories if unindexed else ():
+        memory["anchor"] = memory.get("anchor", {}) | {"status": "not checked in this worktree"}
     if not (untold := [memory for memory in memories if _mark(memory) not in told.memories]):
         return []
     return [
-        f"Synapsed has notes from earlier sessions about {path.relative_to(root).as_posix()}:",
+        f"Synapsed has notes from earlier sessions about {_quoted(relative.as_posix())}:",
         *_listed(untold, _FILE_MEMORIES, told),
     ]
 

@@ -74,9 +74,10 @@ def plan_removal(client: Client, root: Path | None, leaving: Collection[Client])
     place = client.place(root)
     servers = Config(place.servers)
     plan, keys = Plan([servers]), [client.key, SERVER_NAME]
+    others = all_clients()
     if servers.get(keys) is not None:
         servers.remove(keys)
-    others = (other for other in all_clients() if other not in leaving)
+        others = [other for other in others if other not in leaving]
     if place.skills and not any(_uses(other, root, place.skills) for other in others):
         plan.files.append(file := skill.skill_file(place.skills))
         skill.uninstall(file)

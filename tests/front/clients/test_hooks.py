@@ -92,9 +92,14 @@ def test_a_memory_is_told_again_once_it_is_stale(told, app):
         write(app, FILES)
 
 
-def test_other_files_bring_nothing(told, app):
+def test_a_worktree_with_no_index_gets_the_memories_without_anothers_verdicts(told, app):
     git(app, "worktree", "add", "-q", "--detach", ".claude/worktrees/x")
-    for file in ("quiet.py", "absent.py", "../outside.py", ".claude/worktrees/x/auth.py"):
+    text = told("PostToolUse", ".claude/worktrees/x/auth.py")
+    assert 'not checked in this worktree] "Tokens last' in text
+
+
+def test_other_files_bring_nothing(told):
+    for file in ("quiet.py", "absent.py", "../outside.py"):
         assert told("PostToolUse", file) == ""
 
 
