@@ -103,6 +103,9 @@ class Outline:
             return
         self.name_starts.add(name_node.start_byte if name_node else -1)
         if kind in VALUE_KINDS:
+            if scope.kind == "value" and scope.parent and event.node == name_node:
+                # A later name of `const A, B = ...`, which lies inside the first one's definition.
+                scope = scope.parent
             if kind == "variable" and name.isupper() and len(name) > 1:
                 kind = "constant"
             if "owner" not in captures and not self._is_symbol(name, kind, scope):

@@ -124,6 +124,11 @@ def test_self_super_fields_and_properties(graph_of):
     assert "a.py:Both.run -> a.py:Right.run" in graph.edges("OVERRIDES")
 
 
+def test_calling_an_instance_calls_its_method(graph_of):
+    source = "class A:\n def __call__(self): ...\ndef f(a: A): a()"
+    assert graph_of({"a.py": source}).calls == {"a.py:f -> a.py:A.__call__"}
+
+
 def test_edges_carry_their_lines(graph_of):
     source = """\
         from store import LIMIT, Other, connect, inferred

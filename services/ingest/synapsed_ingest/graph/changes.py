@@ -1,7 +1,7 @@
 """What a file offers to others, and which readers a change to it affects."""
 
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from zlib import crc32
 
 from synapsed_ingest.graph import keys
@@ -57,31 +57,34 @@ def fingerprints(read: Iterable[str]) -> bytes:
 class Changes:
     def __init__(self) -> None:
         # Whoever read one of these is affected.
-        self._keys: set[str] = set()
+        self._keys: set[int] = set()
         # Whoever read one of these paths is affected if they read one of its changed names too.
         self._names: dict[int, set[int]] = {}
-        self._triggers: set[int] | None = None
 
     def add(
         self, path: str, before: Declared | None, after: Declared | None, offers: set[Offer]
     ) -> None:
-        self._keys.update(key for key, _ in offers)
+        self._keys |= _hashes(key for key, _ in offers)
         if before is None or after is None or _differs_throughout(before, after):
-            self._keys.add(path)
+            self._keys |= _hashes([path])
         elif names := _changed_names(before[1], after[1]):
-            self._names[crc32(path.encode())] = _hashes(names)
+            self._names.setdefault(crc32(path.encode()), set()).update(_hashes(names))
 
     def __bool__(self) -> bool:
         return bool(self._keys or self._names)
 
-    def affect(self, reads: bytes) -> bool:
-        if self._triggers is None:
-            self._triggers = _hashes(self._keys)
-        read = memoryview(reads).cast("I")
-        if self._triggers and not self._triggers.isdisjoint(read):
-            return True
-        paths = self._names.keys() & read if self._names else ()
-        return any(not self._names[path].isdisjoint(read) for path in paths)
+    def affected(self, readers: Iterable[tuple[int, bytes]]) -> Iterator[int]:
+        """Of (file, fingerprints) pairs, the files that must be resolved again."""
+        wanted = self._keys | self._names.keys()
+        # A save changes few keys, and searching the bytes rules most files out ten times faster.
+        needles = [array("I", [key]).tobytes() for key in wanted] if len(wanted) < 16 else None
+        for file, reads in readers:
+            if needles and not any(map(reads.__contains__, needles)):
+                continue
+            read = set(memoryview(reads).cast("I"))
+            paths = read.intersection(self._names)
+            if not read.isdisjoint(self._keys) or any(read & self._names[p] for p in paths):
+                yield file
 
 
 def _differs_throughout(before: Declared, after: Declared) -> bool:

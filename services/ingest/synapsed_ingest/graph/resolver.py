@@ -152,6 +152,8 @@ class Resolver:
             return self.hierarchy.bases(value)[:1]
         if value.tag == Is.MODULE:
             value = self.modules.whole(value)
+        elif value.tag == Is.INSTANCE:
+            value = (self.hierarchy.member(value, "__call__", CALL) or UNKNOWN).as_sure_as(value)
         if value.tag != Is.SYMBOL or not value.kind:
             return []
         if value.name in value.file.declarations.twins:

@@ -60,7 +60,7 @@ class GraphUpdater:
             else:
                 storage.forget(path)
         if changes:
-            storage.mark_stale([file for file, reads in storage.reads() if changes.affect(reads)])
+            storage.mark_stale(list(changes.affected(storage.reads())))
         storage.clear_pending()
 
     def _resolve(self, path: str, resolver: Resolver) -> None:
