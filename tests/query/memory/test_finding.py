@@ -76,6 +76,15 @@ async def test_a_memory_is_a_hit_and_a_node_beside_its_code(indexed):
     assert (await indexed.stats()).breakdown["relations"]["WARNS"] == 1
 
 
+async def test_a_note_on_the_subject_leads_and_a_stray_word_does_not_beat_code(indexed, repo):
+    await indexed.index(repo)
+    stray = await note(indexed, "Grandma sent a birthday card with a lovely drawing of a heron")
+    apt = await note(indexed, "Payments are charged in cents, never in dollars")
+    order = [hit.entity_id for hit in (await indexed.hybrid_query("charge a payment card")).results]
+    code = (await indexed.read("charge")).entity_id
+    assert max(order.index(apt), order.index(code)) < order.index(stray)
+
+
 async def test_a_filter_is_applied_before_the_best_are_taken(synapse):
     await note(synapse, "A long aside that mentions the cache once", memory_kind="warning")
     for number in range(110):

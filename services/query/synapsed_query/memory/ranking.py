@@ -18,6 +18,11 @@ _NEIGHBOUR_WORTH = 0.5
 _SITTING_MILLISECONDS = 30 * 60 * 1000
 # The correlation between neighbours' scores, beyond chance, at which they count in full.
 _COHERENT = 0.05
+# From where a channel's score begins to show that a note is on the subject, to where it is sure.
+_ON_SUBJECT_COSINE = (0.2, 0.4)
+_ON_SUBJECT_LEXICAL = (0.4, 0.75)
+# What scores are multiplied by, off the subject and on it.
+_WORTH = (0.5, 1.35)
 # An archived memory is mentioned when a channel gives it this much.
 _WORTH_MENTIONING = 0.45
 
@@ -32,7 +37,8 @@ def offer(matches: Matches, shown: NDArray[np.bool_], with_neighbours: bool) -> 
     if with_neighbours:
         nearness = _nearness(matches, lexical + cosine) * shown
     prior = np.clip(matches.word_counts / matches.word_counts.mean(), 0.25, 2) ** _LENGTH_EXPONENT
-    channels = (lexical * prior, cosine * prior, nearness)
+    worth = _worth(lexical, cosine)
+    channels = (lexical * prior * worth, cosine * prior * worth, nearness * worth)
     best = np.unique(np.concatenate([_best(scores) for scores in channels]))[::-1]
     entries = matches.entries[best].tolist()
     candidates.lexical, candidates.vector, candidates.graph = (
@@ -49,6 +55,17 @@ def good_matches(matches: Matches, among: NDArray[np.bool_]) -> list[int]:
     order = np.argsort(-scores)[: np.count_nonzero(scores >= _WORTH_MENTIONING)]
     entries: list[int] = matches.entries[places[order]].tolist()
     return entries
+
+
+def _worth(lexical: Scores, cosine: Scores) -> Scores:
+    """Beside thousands of symbols, a note on the subject needs help and any other must give way."""
+    by_words, by_meaning = (
+        (scores - low) / (high - low)
+        for scores, (low, high) in ((lexical, _ON_SUBJECT_LEXICAL), (cosine, _ON_SUBJECT_COSINE))
+    )
+    least, most = _WORTH
+    worth: Scores = least + (most - least) * np.clip(np.maximum(by_words, by_meaning), 0, 1)
+    return worth
 
 
 def _nearness(matches: Matches, scores: Scores) -> Scores:
