@@ -16,6 +16,7 @@ from synapsed_query.context import Caller, Context, open_service
 from synapsed_query.operation import Operation, RequestT, parse_request
 from synapsed_query.operations import (
     candidates,
+    checking,
     knowledge,
     neighbors,
     projects,
@@ -187,6 +188,7 @@ class Synapse:
     get_memory = _method(recalling.get_memory, remembering.MemoryId)
     recall = _method(recalling.recall, recalling.RecallRequest)
     memory_search = _method(recalling.memory_search, recalling.MemorySearchRequest)
+    check_memories = _method(checking.check_memories, checking.CheckRequest)
     list_memories = _method(recalling.list_memories, recalling.ListRequest)
     memory_graph = _method(recalling.memory_graph, recalling.DrawingRequest)
     record_observation = _method(candidates.record_observation, candidates.ObservationRequest)

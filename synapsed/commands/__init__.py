@@ -13,6 +13,7 @@ COMMANDS = {
     "read": "code:read",
     "neighbors": "code:neighbors",
     "remember": "memory:remember",
+    "check": "check:check",
     "recall": "memory:recall",
     "memory": "memory:memory",
     "candidate": "candidates:candidate",

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from synapsed.commands.anchors import anchor_lines
 from synapsed.commands.session import Session, with_session
 
 _LINE_RANGE = re.compile(r"(.*[^:]):(\d+)(?:-(\d+))?", re.DOTALL)
@@ -39,6 +40,7 @@ def search(
             yield from [""] if number else []
             yield _heading(session, hit, hit["scope_path"])
             yield from indented(hit["content"] or hit.get("signature") or "")
+            yield from anchor_lines(hit["anchor"]) if "anchor" in hit else ()
         if not result["results"]:
             yield "No results."
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from synapsed.commands.anchors import anchor_lines
 from synapsed.commands.code import enter_unless_named, indented
 from synapsed.commands.session import Session, with_session
 
@@ -27,11 +28,13 @@ def _field_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="TEXT...")
 @_field_options
+@click.option("--also", "extra_scopes", multiple=True, help="More code that it is about.")
 @click.option("--supersedes", multiple=True, metavar="ID", help="A memory that it replaces.")
 @with_session
 def remember(session: Session, /, words: tuple[str, ...], scope: str | None, **fields: Any) -> None:
     """Store a memory about this project, or part of it. A TEXT of - is read from stdin."""
     target = target_of(session, scope)
+    fields["extra_scopes"] = tuple(map(session.target, fields["extra_scopes"]))
     result = session.call("POST /api/memory", text=text_of(words), target_scope=target, **fields)
     session.show(result, stored_lines)
 
@@ -40,6 +43,7 @@ def remember(session: Session, /, words: tuple[str, ...], scope: str | None, **f
 @click.argument("scopes", nargs=-1, metavar="[SCOPE]...")
 @click.option("-k", "--kind", "memory_kinds", multiple=True, help="Only these kinds. Repeatable.")
 @click.option("--tag", "tags", multiple=True, help="Only with all of these tags. Repeatable.")
+@click.option("--status", "anchor_status", multiple=True, help="Such as stale. Repeatable.")
 @click.option("--importance-min", type=float, help="Only those at least this important.")
 @click.option("--all", "every", is_flag=True, help="Expired, superseded and archived ones too.")
 @click.option("-n", "--limit", type=int, help="How many (20).")
@@ -163,6 +167,8 @@ def _memory_lines(memory: Any) -> Iterator[str]:
     facts += [f"#{tag}" for tag in memory["tags"]]
     yield "  ".join(facts) + ("" if memory["status"] == "live" else f"  ({memory['status']})")
     yield from indented(memory["content"])
+    for anchor in memory.get("anchors") or [memory["anchor"]]:
+        yield from anchor_lines(anchor)
 
 
 def _revived_lines(result: Any) -> list[str]:

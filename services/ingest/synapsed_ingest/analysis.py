@@ -1,9 +1,7 @@
 """From one file's bytes to the rows that the index holds for it. Runs in a parser process."""
 
-import io
 from collections.abc import Iterator
 
-import chardet
 import msgspec
 
 from synapsed_ingest import skipping
@@ -14,6 +12,7 @@ from synapsed_shared.parsing import language_of, parse_file
 from synapsed_shared.parsing.model import ParsedFile, Symbol
 from synapsed_shared.roles import Role, role_of
 from synapsed_shared.scopes import Scope
+from synapsed_shared.source_text import decoded, without_private_keys
 from synapsed_shared.words import index_words, plain_words
 
 _PIECE_CHARACTERS = 2_000
@@ -26,13 +25,12 @@ _CARD_CHARACTERS = 200
 
 
 def analyse(file: SourceFile) -> Analysis:
-    encoding = chardet.detect(file.content, max_bytes=len(file.content) or 1)["encoding"]
-    if encoding is None:
+    original = decoded(file.content)
+    if original is None:
         return Analysis(skipped=skipping.BINARY)
-    original = io.TextIOWrapper(io.BytesIO(file.content), encoding, errors="replace").read()
     language = language_of(file.path)
     role = role_of(file.path, language)
-    text = skipping.without_private_keys(original)
+    text = without_private_keys(original)
     if text != original and language is None:
         return Analysis(skipped="it holds a private key")
     if not file.rescued and (reason := skipping.looks_generated(text, language, role)):

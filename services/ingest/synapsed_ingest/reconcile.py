@@ -15,14 +15,11 @@ from synapsed_ingest.listing import (
     stamp_of,
 )
 from synapsed_ingest.rows import Analysis, FileUpdate
-from synapsed_ingest.skipping import MAX_CODE_BYTES
 from synapsed_ingest.writer import Known
 from synapsed_shared.errors import NotFound
 from synapsed_shared.index_format import folder_of, hash64
 from synapsed_shared.path_rules import PathRules
-
-# A file may have become a link or a pipe since it was listed.
-_OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK"))
+from synapsed_shared.source_text import MAX_CODE_BYTES, open_file
 
 
 @dataclass
@@ -72,7 +69,7 @@ def reconcile(
 def read_file(root: Path, path: str, known: Known | None) -> tuple[FileUpdate, bytes | None]:
     """The update for a file, and its content if that has to be parsed."""
     try:
-        with open(root / path, "rb", opener=lambda p, f: os.open(p, f | _OPEN_FLAGS)) as file:
+        with open_file(root / path) as file:
             status = os.fstat(file.fileno())
             stamp = stamp_of(status) if is_settled(status) else None
             content = file.read(min(status.st_size, MAX_CODE_BYTES)) or b""

@@ -4,19 +4,14 @@ import re
 
 from synapsed_shared.path_rules import RESCUE
 from synapsed_shared.roles import Role
+from synapsed_shared.source_text import MAX_CODE_BYTES
 
-MAX_CODE_BYTES = 4 * 2**20
 MAX_TEXT_BYTES = 2**20
 BINARY = "it is a binary file"
 
 _GENERATED_MARK = re.compile(r"@generated|generated.{0,200}do not edit", re.IGNORECASE | re.DOTALL)
 # Small generated files are often the only definition of an API, so they stay.
 _GENERATED_BULK_CHARACTERS = 200_000
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----((?:(?!-----).){0,20000}+)", re.DOTALL
-)
-_KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}")
-_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40}")
 
 
 def too_large(size: int, is_code: bool) -> str | None:
@@ -32,14 +27,3 @@ def looks_generated(text: str, language: str | None, role: Role) -> str | None:
     if len(text) > _GENERATED_BULK_CHARACTERS and _GENERATED_MARK.search(text, 0, 2_000):
         return "it is generated bulk" + RESCUE
     return None
-
-
-def without_private_keys(text: str) -> str:
-    """Blank out each private key, keeping its lines."""
-
-    def blank(block: re.Match[str]) -> str:
-        if not _KEY_LINE.search(block[1]):
-            return block[0]
-        return block[0].removesuffix(block[1]) + _KEY_MATERIAL.sub("REDACTED", block[1])
-
-    return _PRIVATE_KEY.sub(blank, text) if "PRIVATE KEY" in text else text

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from synapsed_query.anchors.service import Anchors
 from synapsed_query.background import background
 from synapsed_query.catalog import Catalog
 from synapsed_query.knowledge.graphs import Knowledge
@@ -40,6 +41,7 @@ class Service:
     database: Database
     catalog: Catalog
     memories: Memories
+    anchors: Anchors
     knowledge: Knowledge
     whole: WholeStore
 
@@ -63,8 +65,11 @@ async def open_service(
         memories = Memories(await SqliteMemories.open(database), model)
         await stack.enter_async_context(background(memories.keep_saving_uses))
         await stack.enter_async_context(background(memories.backfill.run))
+        anchors = Anchors(memories.store)
+        stack.push_async_callback(anchors.syntax.close)
+        await stack.enter_async_context(background(anchors.work_ahead))
         graphs, queue = await SqliteKnowledge.open(database), SqliteGraphVectorQueue(database)
         knowledge = Knowledge(graphs, queue, model, MODEL_PATIENCE_SECONDS)
         await stack.enter_async_context(background(knowledge.backfill.run))
         whole = SqliteWhole(database)
-        yield Service(settings, model, database, catalog, memories, knowledge, whole)
+        yield Service(settings, model, database, catalog, memories, anchors, knowledge, whole)

@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import Any
 
 import apsw
 
 from synapsed_query.code.snapshot import Snapshot
 from synapsed_query.code.table import NodeTable
-from synapsed_query.connection import Connection
+from synapsed_query.connection import Connection, Parameters
 from synapsed_shared.errors import Unavailable
 from synapsed_shared.index_format import SCHEMA
 from synapsed_shared.store import file_identity
@@ -23,15 +24,42 @@ class Index:
         self._identity: object = None
         self._is_stand_in = True
         self._table = NodeTable()
+        self._probe: apsw.Connection | None = None
+        self._probed: object = None
+        self._opened = 0
 
     @contextlib.asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Snapshot]:
         """One consistent state of the index, empty if there is none yet. Do not nest these."""
+        async with self._open() as connection, connection.transaction("BEGIN"):
+            yield Snapshot(connection)
+
+    async def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        """Read with one statement. Not inside a snapshot."""
+        async with self._open() as connection, connection.alone():
+            return await connection.rows(sql, parameters)
+
+    def version(self) -> tuple[int, int]:
+        """The first changes when the file is replaced, and the second with every commit.
+
+        It never waits and takes microseconds, which a hop to a thread does not.
+        """
+        try:
+            if (identity := file_identity(self.path)) != self._probed:
+                self._close_probe()
+                if identity:
+                    self._probe = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)
+                self._probed = identity
+            return self._opened, self._probe.pragma("data_version") if self._probe else 0
+        except apsw.Error:
+            self._close_probe()
+            return self._opened, 0
+
+    @contextlib.asynccontextmanager
+    async def _open(self) -> AsyncIterator[Connection]:
         async with self._lock:
             try:
-                connection = await self._current_connection()
-                async with connection.transaction("BEGIN"):
-                    yield Snapshot(connection)
+                yield await self._current_connection()
             except (apsw.CorruptError, apsw.NotADBError, apsw.IOError) as error:
                 await self._close()
                 raise Unavailable(
@@ -47,6 +75,7 @@ class Index:
 
     async def close(self) -> None:
         async with self._lock:
+            self._close_probe()
             await self._close()
 
     async def _current_connection(self) -> Connection:
@@ -70,6 +99,12 @@ class Index:
         empty = apsw.Connection(":memory:")
         empty.execute(SCHEMA)
         return empty
+
+    def _close_probe(self) -> None:
+        if self._probe:
+            self._probe.close()
+        self._probe = self._probed = None
+        self._opened += 1
 
     async def _close(self) -> None:
         connection, self._connection, self._table = self._connection, None, NodeTable()

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from synapsed_query.anchors.reading import former_scopes, verdicts_on
 from synapsed_query.context import Context
 from synapsed_query.graph.code import code_vertex
 from synapsed_query.graph.model import Direction, Link, Vertex
@@ -55,6 +56,11 @@ class MemoryGraph:
             if vertex.type in _CODE_TYPES and vertex.scope_path.startswith("proj:"):
                 scope = parse_scope(vertex.scope_path)
                 places[scope.project][scope.local] = vertex
+        view = await self._context.service.catalog.view(self._context.caller.workspace)
+        for name, here in places.items():
+            if name in view.projects and (workspace := view.workspace_of(view.projects[name])):
+                moves = await former_scopes(self._context, workspace)
+                here |= {old: here[new] for old, new in moves.items() if new in here}
         return [
             Link(self._vertex(memory), anchor.relation, here[anchor.scope])
             for project in self._projects.values()
@@ -84,10 +90,12 @@ class MemoryGraph:
 
     async def _anchor_links(self, memory: Memory) -> list[Link]:
         links = []
-        for anchor in memory.anchors:
-            place = memory.project_id, anchor.scope
+        [verdicts] = await verdicts_on(self._context, [memory])
+        for anchor, verdict in zip(memory.anchors, verdicts, strict=True):
+            local = verdict.place.scope("").local if verdict.place else anchor.scope
+            place = memory.project_id, local
             if place not in self._code:
-                target = await locate(self._context, self._projects[memory.project_id], anchor)
+                target = await locate(self._context, self._projects[memory.project_id], local)
                 self._code[place] = None
                 if target and target.workspace and target.node:
                     self._code[place] = code_vertex(target.workspace, target.node)

@@ -5,8 +5,10 @@ from typing import Any
 
 import msgspec
 
+from synapsed_query.anchors.reading import reports_on
+from synapsed_query.anchors.report import AnchorReport, worst_report
 from synapsed_query.context import Context
-from synapsed_query.memory.anchors import projects_by_id, scope_path
+from synapsed_query.memory.anchors import scope_path
 from synapsed_query.memory.model import MEMORY_TYPE, Kind, Memory, State, now_ms
 
 CUT_CHARACTERS = 500
@@ -21,6 +23,8 @@ class MemoryFacts(msgspec.Struct, kw_only=True, omit_defaults=True):
     confidence: float
     tags: list[str]
     status: State
+    # How its code has fared. Of several anchors, which ``anchors`` then lists, the worst.
+    anchor: AnchorReport
     client: str
     created_at: int
     updated_at: int
@@ -30,6 +34,7 @@ class MemoryFacts(msgspec.Struct, kw_only=True, omit_defaults=True):
     # Left out where the text is cut, since it may be as long.
     metadata: dict[str, Any] | None = None
     superseded_by: list[str] = []
+    anchors: list[AnchorReport] = []
 
 
 class MemoryReply(MemoryFacts, omit_defaults=True):
@@ -43,10 +48,19 @@ class MemoryReply(MemoryFacts, omit_defaults=True):
 
 
 async def describe(
-    context: Context, memories: Sequence[Memory], *, in_full: bool = False, is_use: bool = True
+    context: Context,
+    memories: Sequence[Memory],
+    *,
+    in_full: bool = False,
+    is_use: bool = True,
+    brief_anchors: bool = False,
 ) -> list[MemoryReply]:
     """Being returned counts as use, unless they are only drawn or reported on."""
-    projects = await projects_by_id(context) if memories else {}
+    if not memories:
+        return []
+    view = await context.service.catalog.view(context.caller.workspace)
+    projects = {project.id: project for project in view.projects.values()}
+    reports = await reports_on(context, view, memories, brief_anchors)
     now, held = now_ms(), context.service.memories
     replies = [
         MemoryReply(
@@ -61,6 +75,8 @@ async def describe(
             tags=list(memory.tags),
             metadata=memory.metadata if in_full else None,
             status=memory.state(now),
+            anchor=worst_report(own),
+            anchors=own if len(own) > 1 else [],
             client=memory.client,
             created_at=memory.created_at,
             updated_at=memory.updated_at,
@@ -68,7 +84,7 @@ async def describe(
             last_accessed_at=held.with_use(memory).last_accessed_at,
             superseded_by=[link.id for link in memory.superseded_by],
         )
-        for memory in memories
+        for memory, own in zip(memories, reports, strict=True)
     ]
     if is_use:
         held.note_use(memories, now)

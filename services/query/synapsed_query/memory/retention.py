@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from synapsed_query.anchors.reading import may_be_unchanged
 from synapsed_query.context import Caller, Context, Service
 from synapsed_query.memory import lifecycle
-from synapsed_query.memory.anchors import may_be_unchanged, projects_by_id
+from synapsed_query.memory.anchors import projects_by_id
 from synapsed_query.memory.model import Memory, now_ms
 from synapsed_query.memory.store import live
 from synapsed_query.memory.writing import editing
@@ -120,13 +121,5 @@ async def _apply(
 
 
 async def _has_its_code(context: Context, memory: Memory) -> bool:
-    anchors = [anchor for anchor in memory.anchors if anchor.snapshot]
-    if not anchors:
-        return False
     project = (await projects_by_id(context))[memory.project_id]
-    async with context.service.memories.store.read() as reads:
-        codes = await reads.snapshots([anchor.snapshot or "" for anchor in anchors])
-    for anchor in anchors:
-        if await may_be_unchanged(context, project, anchor, codes.get(anchor.snapshot or "", "")):
-            return True
-    return False
+    return await may_be_unchanged(context, project, memory)

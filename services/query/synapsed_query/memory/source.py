@@ -7,9 +7,11 @@ from typing import cast, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from synapsed_query.anchors.ordering import discount
+from synapsed_query.anchors.reading import called_by_new_names, workspaces_of
 from synapsed_query.context import Context
 from synapsed_query.memory import ranking
-from synapsed_query.memory.anchors import areas_of
+from synapsed_query.memory.anchors import areas_now, areas_of
 from synapsed_query.memory.model import MEMORY_TYPE, Kind, Memory, now_ms
 from synapsed_query.memory.replies import MemoryReply, describe
 from synapsed_query.memory.store import Filter, Matches, live
@@ -24,7 +26,7 @@ async def memory_sources(
     context: Context, selection: Selection, where: Filter | None = None, emphasis: float = 1.0
 ) -> Sequence[Source]:
     """Live memories, unless ``where`` says otherwise. A kind may be given as a type."""
-    where = replace(where or live(now_ms()), areas=areas_of(selection.targets))
+    where = replace(where or live(now_ms()), areas=await areas_now(context, selection.targets))
     if selection.types and MEMORY_TYPE not in selection.types:
         kinds = where.kinds or get_args(Kind)
         where = replace(where, kinds=[kind for kind in kinds if kind in selection.types])
@@ -42,6 +44,7 @@ class MemorySource:
         self._context = context
         self._held = context.service.memories
         self._asked = selection.targets if selection.is_scoped else []
+        self._workspaces = workspaces_of(selection.targets)
         self._where = where
         self._emphasis = emphasis
 
@@ -51,10 +54,14 @@ class MemorySource:
         matches = await self._held.store.match(
             with_archived, query.words, query.model, query.vector
         )
+        renamed = await called_by_new_names(self._context, self._workspaces, query.words)
+        for position in np.flatnonzero(np.isin(matches.entries, list(renamed))) if renamed else ():
+            matches.lexical[position] += renamed[int(matches.entries[position])]
         hidden = matches.archived & (self._where.archived is False)
         if hidden.any():
             warnings += await self._mention_archived(matches, hidden)
         candidates = ranking.offer(matches, ~hidden, with_neighbours=query.graph_depth > 0)
+        await discount(self._context, self._workspaces, candidates)
         lexical, vector, graph = (worth * self._emphasis for worth in candidates.blend)
         return replace(candidates, blend=(lexical, vector, graph), warnings=warnings)
 
@@ -62,7 +69,7 @@ class MemorySource:
         numbers = cast(Sequence[int], entries)
         async with self._held.store.read() as reads:
             found = await reads.at_entries(numbers)
-        replies = await describe(self._context, list(found.values()))
+        replies = await describe(self._context, list(found.values()), brief_anchors=True)
         hits = {e: self._hit(found[e], reply) for e, reply in zip(found, replies, strict=True)}
         return [hits.get(entry) for entry in numbers]
 
@@ -88,7 +95,7 @@ class MemorySource:
         ]
 
     def _hit(self, memory: Memory, reply: MemoryReply) -> Hit:
-        scope = parse_scope(reply.scope_path)
+        scope = parse_scope((reply.anchors or [reply.anchor])[0].scope_path)
         place = scope.symbol or scope.path or scope.package or scope.commit
         return Hit(
             entity_id=reply.id,
@@ -109,4 +116,5 @@ class MemorySource:
             importance=reply.importance,
             tags=reply.tags,
             status=None if reply.status == "live" else reply.status,
+            anchor=reply.anchor,
         )

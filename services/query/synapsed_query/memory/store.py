@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synapsed_query.memory.model import Candidate, CandidateStatus, Change, Kind, Memory
+from synapsed_query.memory.model import Anchor, Candidate, CandidateStatus, Change, Kind, Memory
 from synapsed_shared.scopes import Scope
 from synapsed_shared.vectors import Vectors
 
@@ -22,6 +22,8 @@ class Area:
 
     project_id: int
     scope: Scope
+    # The entries of memories that were anchored elsewhere, to code that has since moved here.
+    arrived: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,8 @@ class Filter:
     areas: Sequence[Area] | None = None
     # One of its anchors is exactly one of these local scopes.
     anchored_at: Collection[str] = ()
+    # It is one of these. None lets all through.
+    entries: Sequence[int] | None = None
     kinds: Collection[Kind] = ()
     # It has all of them, ASCII case aside.
     tags: Collection[str] = ()
@@ -63,6 +67,14 @@ class Matches:
     lexical: NDArray[np.float32]
     # NaN where there is no vector to compare.
     cosine: NDArray[np.float32]
+
+
+class Anchored(NamedTuple):
+    entry: int
+    # A deleted memory has no id and no anchors.
+    id: str
+    project_id: int
+    anchors: list[Anchor]
 
 
 class MemoryReads(Protocol):
@@ -137,6 +149,13 @@ class MemoryEdits(MemoryReads, Protocol):
 class MemoryStore(Protocol):
     def read(self) -> contextlib.AbstractAsyncContextManager[MemoryReads]: ...
     def edit(self) -> contextlib.AbstractAsyncContextManager[MemoryEdits]: ...
+
+    # Each of these four is one statement, for reads that a transaction would slow.
+    async def select_entries(self, where: Filter, order: Order, limit: int = -1) -> list[int]: ...
+    async def in_order(self, entries: Sequence[int]) -> list[Memory]: ...
+    async def snapshots(self, digests: Collection[str]) -> dict[str, str]: ...
+    async def anchors_since(self, revision: int) -> tuple[int, list[Anchored]]:
+        """The latest revision, and each memory that was written or deleted after the given one."""
 
     async def match(
         self, where: Filter, words: Sequence[str], model: str, vector: Vectors | None

@@ -8,15 +8,16 @@ from typing import Any
 
 import msgspec
 
+from synapsed_query.anchors.recording import Recorder
+from synapsed_query.anchors.report import AnchorReport
 from synapsed_query.context import MODEL_PATIENCE_SECONDS, Context
-from synapsed_query.memory.anchors import Recorder, scope_path
+from synapsed_query.memory.anchors import scope_path
 from synapsed_query.memory.checks import checked_metadata, checked_tags, checked_text
 from synapsed_query.memory.edits import Editor
 from synapsed_query.memory.model import Kind, Memory, now_ms
-from synapsed_query.memory.replies import cut
+from synapsed_query.memory.replies import cut, describe
 from synapsed_query.memory.similar import similar_to
 from synapsed_query.memory.store import live
-from synapsed_query.targets import resolve_target, why_missing
 from synapsed_shared.errors import SynapseError, Unavailable
 from synapsed_shared.vectors import Vectors
 
@@ -35,6 +36,7 @@ class Draft:
     tags: Sequence[str] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
     supersedes: Sequence[str] = ()
+    extra_targets: Sequence[str] = ()
 
 
 class Similar(msgspec.Struct):
@@ -60,6 +62,8 @@ class Stored(msgspec.Struct, kw_only=True, omit_defaults=True):
     merged_into: str | None
     merged_similarity: float | None
     similar: list[Similar]
+    anchor: AnchorReport | None = None
+    anchors: list[AnchorReport] = []
     superseded: list[str] = []
     promoted_candidate: str | None = None
     warnings: list[str] = []
@@ -84,16 +88,16 @@ async def write(
     """``also`` runs in the same transaction, on the stored memory."""
     text, tags = checked_text(draft.text), checked_tags(draft.tags)
     metadata = checked_metadata(draft.metadata)
-    target = await resolve_target(context, draft.target, create=True)
     recorder = Recorder(context)
-    anchor = await recorder.anchor(target, draft.relation)
+    targets = await recorder.targets([draft.target, *draft.extra_targets])
+    target, anchors = targets[0], await recorder.anchors(targets, text, draft.relation)
     embedding = await embed(context, text)
     async with editing(context) as editor:
         new = Memory(
             id=str(uuid.uuid4()),
             project_id=target.project.id,
             text=text,
-            anchors=(anchor,),
+            anchors=anchors,
             kind=draft.kind,
             importance=draft.importance,
             confidence=draft.confidence,
@@ -117,8 +121,8 @@ async def write(
     is_merged = memory.id != new.id
     stored = Stored(
         entity_id=memory.id,
-        scope_path=str(target.scope),
-        relation=anchor.relation,
+        scope_path=scope_path(target.project, anchors[0].scope),
+        relation=anchors[0].relation,
         memory_kind=memory.kind,
         importance=memory.importance,
         expires_at=memory.expires_at,
@@ -130,11 +134,12 @@ async def write(
         merged_similarity=1.0 if is_merged else None,
         similar=[],
         superseded=superseded,
+        warnings=recorder.warnings,
     )
     # It is stored by now, so a failure here must not read as a failed write.
     with contextlib.suppress(SynapseError):
-        if target.workspace and target.scope.local and not target.node:
-            stored.warnings.append(f"Stored, but tied to no code. {await why_missing(target)}")
+        [reply] = await describe(context, [memory], is_use=False)
+        stored.anchor, stored.anchors = reply.anchor, reply.anchors
         if stored.embedded:
             similar = await similar_to(context, [memory], live(editor.now))
             stored.similar = [

@@ -7,9 +7,12 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from synapsed_query.anchors.ordering import in_order_of_trust, trusted_first, with_status
+from synapsed_query.anchors.reading import workspaces_of
+from synapsed_query.anchors.verdict import Status
 from synapsed_query.context import Context
 from synapsed_query.graph.model import Vertex
-from synapsed_query.memory.anchors import areas_of, read_targets
+from synapsed_query.memory.anchors import areas_now, read_targets
 from synapsed_query.memory.edits import require
 from synapsed_query.memory.graph import MemoryGraph
 from synapsed_query.memory.model import Change, Kind, now_ms
@@ -42,6 +45,7 @@ class RecallRequest(Request):
     memory_kinds: list[Kind] = []
     importance_min: Share = 0
     tags: Tags = []
+    anchor_status: list[Status] = []
     include_expired: bool = False
     include_superseded: bool = False
     include_archived: bool = False
@@ -57,23 +61,30 @@ class MemoryList(msgspec.Struct, omit_defaults=True):
 @operation("GET /api/recall", tool="synapse_recall", groups=("core",))
 async def recall(context: Context, request: RecallRequest) -> MemoryList:
     """List what is remembered about a project, folder, file or symbol, most important first.
-    Similar memories come together, newest first."""
+    Distrust one whose anchor.status is stale, suspect or missing: its code changed."""
     targets, warnings = await read_targets(context, request.scopes)
     where = replace(
         _states(request),
-        areas=areas_of(targets),
+        areas=await areas_now(context, targets),
         kinds=request.memory_kinds,
         tags=[tag.strip() for tag in request.tags],
         importance_min=request.importance_min,
     )
     limit = min(request.limit, 200)
-    async with context.service.memories.store.read() as reads:
-        best = await reads.select(where, "importance", limit + 1)
+    only = request.anchor_status
+    best, displaced = await trusted_first(context, workspaces_of(targets), where, limit, only)
     groups = await in_groups(context, best[:limit], where, warnings)
-    listed = [(memory, group) for group in groups for memory in group]
-    replies = await describe(context, [memory for memory, _ in listed[:limit]])
-    for reply, (_, group) in zip(replies, listed, strict=False):
-        reply.similar = [other.id for other in group if other.id != reply.id][:5]
+    group_of = {memory.id: group for group in groups for memory in group}
+    listed = [memory for group in groups for memory in group if not only or memory in best]
+    if listed != best[:limit]:
+        listed = await in_order_of_trust(context, listed)
+    replies = await describe(context, listed[:limit])
+    for reply in replies:
+        reply.similar = [other.id for other in group_of[reply.id] if other.id != reply.id][:5]
+    if displaced:
+        warnings.append(
+            f"{displaced} whose code has changed gave way to others. List them with anchor_status."
+        )
     if max(len(best), len(listed)) > limit:
         warnings.append(f"More than {limit} match. Raise limit, add a filter, or search.")
     return MemoryList(replies, len(replies), warnings)
@@ -124,6 +135,7 @@ async def memory_search(context: Context, request: MemorySearchRequest) -> Memor
 class ListRequest(Request):
     scope: list[str] = []
     q: Annotated[str, msgspec.Meta(max_length=10_000)] = ""
+    anchor_status: list[Status] = []
     include_expired: bool = False
     include_superseded: bool = False
     include_archived: bool = False
@@ -135,8 +147,11 @@ class ListRequest(Request):
 async def list_memories(context: Context, request: ListRequest) -> MemoryList:
     """Page through memories in full: the latest update first, or by how well they match `q`."""
     targets, warnings = await read_targets(context, request.scope)
-    where = replace(_states(request), areas=areas_of(targets))
+    where = replace(_states(request), areas=await areas_now(context, targets))
     limit, store = clamp_count(request.limit, 1, 500), context.service.memories.store
+    if only := request.anchor_status:
+        chosen = await with_status(context, workspaces_of(targets), where, "written", only)
+        where = replace(where, entries=list(chosen))
     if request.q.strip():
         matches = await store.match(where, query_words(request.q)[:_MAX_WORDS], "", None)
         order = np.argsort(matches.lexical, kind="stable")[::-1][
@@ -208,10 +223,11 @@ async def memory_graph(context: Context, request: DrawingRequest) -> Drawing:
     """Live memories and what they are linked to, laid out on a grid."""
     targets, _ = await read_targets(context, request.scope)
     limit = clamp_count(request.limit, 1, 2000)
-    where = replace(live(now_ms()), areas=areas_of(targets))
+    where = replace(live(now_ms()), areas=await areas_now(context, targets))
     async with context.service.memories.store.read() as reads:
         memories = await reads.select(where, "updated", limit + 1)
-    own = [_vertex(reply) for reply in await describe(context, memories, is_use=False)]
+    replies = await describe(context, memories, is_use=False, brief_anchors=True)
+    own = [_vertex(reply) for reply in replies]
     links = await MemoryGraph(context).links(own, "both", frozenset())
     # Each memory is followed by what it points at, so that a cut keeps edges whole.
     ends: dict[str, list[Vertex]] = {vertex.id: [vertex] for vertex in own}

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec.structs import replace
 
+from synapsed_query.anchors.recording import Recorder
 from synapsed_query.context import Context
 from synapsed_query.memory import lifecycle
-from synapsed_query.memory.anchors import Recorder
+from synapsed_query.memory.anchors import projects_by_id, scope_path
 from synapsed_query.memory.checks import checked_metadata, checked_tags, checked_text
 from synapsed_query.memory.edits import require
 from synapsed_query.memory.model import Action, Kind, Memory
@@ -22,11 +23,11 @@ from synapsed_query.memory.writing import (
     write,
 )
 from synapsed_query.operation import Request, operation
-from synapsed_query.targets import resolve_target
 from synapsed_shared.errors import InvalidRequest
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Tags = Annotated[list[str], msgspec.Meta(max_length=10)]
+ExtraScopes = Annotated[list[str], msgspec.Meta(max_length=10)]
 TargetScope = Annotated[
     str, msgspec.Meta(description="Path, path::Symbol or proj: URI. Default: your project")
 ]
@@ -35,6 +36,7 @@ TargetScope = Annotated[
 class RememberRequest(Request):
     text: str
     target_scope: TargetScope = ""
+    extra_scopes: ExtraScopes = []
     memory_kind: Kind = "general"
     importance: Share = 0.5
     ttl_seconds: Annotated[int, msgspec.Meta(gt=0)] | None = None
@@ -60,6 +62,7 @@ async def remember(context: Context, request: RememberRequest) -> Stored:
         tags=request.tags,
         metadata=request.metadata,
         supersedes=request.supersedes,
+        extra_targets=request.extra_scopes,
     )
     return await write(context, draft)
 
@@ -125,6 +128,7 @@ class UpdateRequest(MemoryId):
     action: Literal["edit", "confirm", "archive", "restore", "delete"] = "edit"
     text: str | None = None
     target_scope: str | None = None
+    extra_scopes: ExtraScopes | None = None
     memory_kind: Kind | None = None
     importance: Share | None = None
     ttl_seconds: Annotated[int, msgspec.Meta(ge=0, description="0 removes it")] | None = None
@@ -135,6 +139,7 @@ class UpdateRequest(MemoryId):
 class Updated(MemoryReply, kw_only=True, omit_defaults=True):
     deleted: bool = False
     revived: list[str] = []
+    warnings: list[str] = []
 
 
 _ACTIONS: dict[str, Action] = {
@@ -170,7 +175,7 @@ async def update_memory(context: Context, request: UpdateRequest) -> Updated:
         after = await editor.save(before, after, _ACTIONS[request.action])
         await embedding.store(editor, after)
     [reply] = await describe(context, [after], in_full=True)
-    return Updated(**msgspec.structs.asdict(reply))
+    return Updated(**msgspec.structs.asdict(reply), warnings=recorder.warnings)
 
 
 def _given_fields(request: UpdateRequest) -> dict[str, Any]:
@@ -185,13 +190,24 @@ def _given_fields(request: UpdateRequest) -> dict[str, Any]:
 
 async def _new_place(recorder: Recorder, memory: Memory, request: UpdateRequest) -> dict[str, Any]:
     """Whoever rewrites or confirms a memory speaks of the code as it is now."""
-    if request.target_scope:
-        target = await resolve_target(recorder.context, request.target_scope, create=True)
-        anchor = await recorder.anchor(target, memory.anchors[0].relation)
-        return {"project_id": target.project.id, "anchors": (anchor,)}
-    if request.action == "confirm" or request.text not in (None, memory.text):
-        return {"anchors": await recorder.renewed(memory)}
-    return {}
+    note = request.text or memory.text
+    if not request.target_scope and request.extra_scopes is None:
+        is_restated = request.action == "confirm" or note != memory.text
+        return {"anchors": await recorder.renewed(memory, note)} if is_restated else {}
+    # target_scope takes the place of the first anchor, and extra_scopes of all the others.
+    project = (await projects_by_id(recorder.context))[memory.project_id]
+    first, *others = await recorder.targets(
+        [request.target_scope or scope_path(project, ""), *(request.extra_scopes or ())]
+    )
+    named = [first, *others] if request.target_scope else others
+    new = await recorder.anchors(named, note, memory.anchors[0].relation)
+    if not request.target_scope:
+        anchors = await recorder.renewed(replace(memory, anchors=memory.anchors[:1]), note) + new
+    elif request.extra_scopes is None and first.project == project:
+        anchors = new + await recorder.renewed(replace(memory, anchors=memory.anchors[1:]), note)
+    else:
+        anchors = new
+    return {"project_id": first.project.id, "anchors": lifecycle.merged_anchors((), anchors)}
 
 
 def _updated(memory: Memory, request: UpdateRequest, fields: dict[str, Any], now: int) -> Memory:

@@ -66,7 +66,9 @@ async def collect_memories(context: Context, request: CollectRequest) -> Collect
     decayed, archived = [
         [
             Faded(reply.id, reply.scope_path, reply.name, reply.importance, previous.get(reply.id))
-            for reply in await describe(context, memories[:_LISTED], is_use=False)
+            for reply in await describe(
+                context, memories[:_LISTED], is_use=False, brief_anchors=True
+            )
         ]
         for memories in ([memory for memory, _ in done.decayed], done.archived)
     ]

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from synapsed_query.anchors.report import AnchorReport
 from synapsed_query.context import Context
 from synapsed_query.memory.model import Memory
 from synapsed_query.operation import Request, operation
@@ -41,6 +42,7 @@ class Entity(msgspec.Struct):
     metadata: dict[str, object] | None = None
     created_at: int | None = None
     updated_at: int | None = None
+    anchor: AnchorReport | None = None
 
 
 class Match(msgspec.Struct):
@@ -86,6 +88,6 @@ def _entity(hit: Hit, memories: dict[str, Memory]) -> Entity:
         *(hit.path, hit.start_line, hit.end_line, hit.signature),
     )
     if memory := memories.get(hit.entity_id):
-        entity.metadata = memory.metadata
+        entity.metadata, entity.anchor = memory.metadata, hit.anchor
         entity.created_at, entity.updated_at = memory.created_at, memory.updated_at
     return entity

@@ -39,6 +39,10 @@ def _shorten(hit: Hit, lines: int, width: int, paths: int) -> None:
         hit.content = "\n".join(hit.content.split("\n")[:lines])
     hit.content = hit.content and cut(hit.content, width)
     hit.signature = hit.signature and cut(hit.signature, width)
+    if anchor := hit.anchor:
+        anchor.diff = anchor.diff and cut(anchor.diff, width)
+        if width <= 100:
+            anchor.moved_from, anchor.dependencies, anchor.candidates = None, [], []
 
 
 def _size(hit: Hit) -> int:

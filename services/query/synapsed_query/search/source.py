@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
+from synapsed_query.anchors.report import AnchorReport
 from synapsed_shared.vectors import Vectors
 
 if TYPE_CHECKING:
@@ -76,6 +77,8 @@ class Hit(msgspec.Struct, kw_only=True, omit_defaults=True):
     tags: list[str] | None = None
     # Of a memory that is not live.
     status: str | None = None
+    # Of every memory.
+    anchor: AnchorReport | None = None
     entity_type: str | None = None
 
 

@@ -19,15 +19,13 @@ def is_same_code(before: Excerpt, after: Excerpt, *, docstrings: bool = True) ->
     This runs a grammar, which can hang or crash: call it in a process that can be killed.
     """
     # Loaded here so that callers who only describe an Excerpt never pay for tree-sitter.
-    from synapsed_shared.parsing.fingerprint.tree import STRUCTURE, tree_fingerprint
+    from synapsed_shared.parsing.fingerprint.tree import STRUCTURE, tree_fingerprints
 
-    narrow = before.shares_lines or after.shares_lines
     try:
-        old, new = (tree_fingerprint(after.path, e, narrow, docstrings) for e in (before, after))
+        prints = tree_fingerprints(before, after, docstrings)
     except RecursionError:
-        old = new = None
-    if old is None or new is None:
-        old, new = (plain_fingerprint(after.path, e) for e in (before, after))
+        prints = None
+    old, new = prints or (plain_fingerprint(after.path, each) for each in (before, after))
     if len(old) != len(new):
         return False
     seen, is_defined = ["", ""], False

@@ -8,7 +8,6 @@ import warnings
 from tree_sitter import Node
 
 from synapsed_shared.parsing.fingerprint.writer import (
-    BARE,
     STRUCTURE,
     Dialect,
     Rule,
@@ -178,7 +177,7 @@ PYTHON = Dialect(
         "case_clause": _case,
         "case_pattern": _pattern,
     },
-    frames=(("if 1:\n", "\n"), BARE),
-    method_frames=(("if 1:\n", "\n"), BARE),
+    frames=(("if 1:\n", "\n"),),
+    method_frames=(("if 1:\n", "\n"),),
     is_indented=True,
 )

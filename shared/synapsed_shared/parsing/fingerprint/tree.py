@@ -1,42 +1,57 @@
 """Parsing an excerpt apart from its file."""
 
-from collections.abc import Iterator
-from typing import cast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, cast
 
 from tree_sitter import Node, Parser
 from tree_sitter_language_pack import SupportedLanguage, get_language
 
 from synapsed_shared.parsing.fingerprint.dialects import DATA_GRAMMARS, DIALECTS
 from synapsed_shared.parsing.fingerprint.excerpt import Excerpt
-from synapsed_shared.parsing.fingerprint.writer import BARE, STRUCTURE, Dialect, Writer
+from synapsed_shared.parsing.fingerprint.writer import BARE, STRUCTURE, Dialect, Frame, Writer
 from synapsed_shared.parsing.languages import LANGUAGES, language_of
 
-__all__ = ["STRUCTURE", "tree_fingerprint"]
+__all__ = ["STRUCTURE", "tree_fingerprints"]
 
 _HOLDERS = ("body", "block", "declaration_list", "object")
 _PREFIXES = ("decorator", "attribute_item")
 
 
-def tree_fingerprint(
-    path: str, excerpt: Excerpt, narrow: bool, docstrings: bool
-) -> list[str] | None:
-    """None when no grammar reads it. ``narrow`` leaves out what else is on its lines."""
-    grammar = _grammar(path, excerpt.kind)
+class _Parsed(NamedTuple):
+    # With its frame.
+    source: bytes
+    root: Node
+    # Where the excerpt lies in it.
+    start: int
+    end: int
+
+
+def tree_fingerprints(before: Excerpt, after: Excerpt, docstrings: bool) -> list[list[str]] | None:
+    """Of both, read alike. None when no grammar reads them."""
+    grammar = _grammar(after.path, after.kind)
     if grammar is None:
         return None
     dialect = DIALECTS.get(grammar, Dialect())
-    text = excerpt.text.encode(errors="replace")
-    source, root, start = _parse(grammar, dialect, excerpt.kind, text)
-    nodes = list(_within(root, start, start + len(text)))
-    if narrow:
-        nodes = _defining(nodes, excerpt.name.encode()) or nodes
-    writer = Writer(source, dialect, docstrings)
-    writer.each(node for node in nodes if node.type not in (",", ";", "empty_statement"))
-    if root.has_error and dialect.is_indented:
-        depths = [len(line) - len(line.lstrip()) for line in text.splitlines() if line.strip()]
-        levels = {depth: level for level, depth in enumerate(sorted(set(depths)))}
-        writer.tokens += (f"{STRUCTURE}{levels[depth]}" for depth in depths)
-    return writer.tokens
+    narrow = before.shares_lines or after.shares_lines
+    prints = []
+    for excerpt, parsed in zip(
+        (before, after), _parse(grammar, dialect, before, after), strict=True
+    ):
+        nodes = list(_within(parsed.root, parsed.start, parsed.end))
+        if narrow:
+            nodes = _defining(nodes, excerpt.name.encode()) or nodes
+        writer = Writer(parsed.source, dialect, docstrings)
+        writer.each(node for node in nodes if node.type not in (",", ";", "empty_statement"))
+        if parsed.root.has_error and dialect.is_indented:
+            writer.tokens += _indentation(excerpt.text)
+        prints.append(writer.tokens)
+    return prints
+
+
+def _indentation(text: str) -> list[str]:
+    depths = [len(line) - len(line.lstrip()) for line in text.split("\n") if line.strip()]
+    levels = {depth: level for level, depth in enumerate(sorted(set(depths)))}
+    return [f"{STRUCTURE}{levels[depth]}" for depth in depths]
 
 
 def _grammar(path: str, kind: str) -> str | None:
@@ -49,19 +64,25 @@ def _grammar(path: str, kind: str) -> str | None:
     return LANGUAGES[language].grammar
 
 
-def _parse(grammar: str, dialect: Dialect, kind: str, text: bytes) -> tuple[bytes, Node, int]:
-    """The source as parsed, its tree, and where ``text`` starts in it."""
-    frames = {"file": (BARE,), "method": dialect.method_frames}.get(kind, dialect.frames)
+def _parse(grammar: str, dialect: Dialect, *excerpts: Excerpt) -> Sequence[_Parsed]:
+    """In the first frame that suits them all, or else each in the first that suits it."""
+    frames = {"file": (BARE,), "method": dialect.method_frames}.get(
+        excerpts[0].kind, dialect.frames
+    )
     parser = Parser(get_language(cast(SupportedLanguage, grammar)))
     attempts = []
-    for before, after in frames:
-        if before.endswith(":\n") and not text[:1].isspace():
-            continue
-        source = before.encode() + text + after.encode()
-        attempts.append((source, parser.parse(source).root_node, len(before)))
-        if not attempts[-1][1].has_error:
+    for frame in frames:
+        attempts.append([_framed(parser, frame, excerpt.text) for excerpt in excerpts])
+        if not any(parsed.root.has_error for parsed in attempts[-1]):
             return attempts[-1]
-    return attempts[0]
+    return [min(tries, key=lambda p: p.root.has_error) for tries in zip(*attempts, strict=True)]
+
+
+def _framed(parser: Parser, frame: Frame, text: str) -> _Parsed:
+    # Only indented text can go inside a block that is opened by a colon.
+    before, after = BARE if frame[0].endswith(":\n") and not text[:1].isspace() else frame
+    source = f"{before}{text}{after}".encode(errors="replace")
+    return _Parsed(source, parser.parse(source).root_node, len(before), len(source) - len(after))
 
 
 def _within(node: Node, start: int, end: int) -> Iterator[Node]:

@@ -49,9 +49,15 @@ class Database:
 
     async def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         """Read with one statement, which needs no transaction around it."""
+        async with self.read_once() as reader:
+            return await reader.rows(sql, parameters)
+
+    @contextlib.asynccontextmanager
+    async def read_once(self) -> AsyncIterator[Connection]:
+        """For one statement."""
         with explained(self._path):
             async with self._reader.alone() as reader:
-                return await reader.rows(sql, parameters)
+                yield reader
 
     async def revision(self) -> int:
         """Changes whenever any process commits."""

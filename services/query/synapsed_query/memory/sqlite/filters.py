@@ -23,6 +23,8 @@ def memory_condition(where: Filter) -> Condition:
     if where.anchored_at:
         anchored = f"m.entry IN (SELECT entry FROM memory_anchors WHERE scope {IN_LIST})"
         parts.append((anchored, [json.dumps(list(where.anchored_at))]))
+    if where.entries is not None:
+        parts.append((f"m.entry {IN_LIST}", [json.dumps(where.entries)]))
     if where.kinds:
         parts.append((f"m.kind {IN_LIST}", [json.dumps(list(where.kinds))]))
     parts += [
@@ -60,6 +62,8 @@ def _in_areas(areas: Sequence[Area]) -> Condition:
         # Spelt out, so that with one project its index also gives the order.
         parts.append((f"m.project_id IN ({', '.join('?' * len(whole))})", whole))
     for area in areas:
+        if area.arrived:
+            parts.append((f"m.entry {IN_LIST}", [json.dumps(area.arrived)]))
         if area.scope.local:
             below, values = _below(area.scope)
             # The "+" starts the search from the few anchors, not from the project's many memories.

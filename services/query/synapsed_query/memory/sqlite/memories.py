@@ -18,7 +18,7 @@ from synapsed_query.memory.model import (
 )
 from synapsed_query.memory.sqlite import vectors as vector_tables
 from synapsed_query.memory.sqlite.filters import IN_LIST, candidate_condition, memory_condition
-from synapsed_query.memory.store import Area, Filter, Order
+from synapsed_query.memory.store import Anchored, Area, Filter, Order
 from synapsed_shared.store import INDEX_FORMAT
 from synapsed_shared.vectors import Vectors
 from synapsed_shared.words import index_words
@@ -78,6 +78,26 @@ class SqliteMemoryReads:
         condition, values = memory_condition(where)
         sql = f"SELECT id FROM memories m WHERE {condition} ORDER BY entry"
         return [memory_id for (memory_id,) in await self._rows(sql, values)]
+
+    async def select_entries(self, where: Filter, order: Order, limit: int) -> list[int]:
+        condition, values = memory_condition(where)
+        sql = f"SELECT entry FROM memories m WHERE {condition} ORDER BY {_ORDERS[order]} LIMIT ?"
+        return [entry for (entry,) in await self._rows(sql, [*values, limit])]
+
+    async def anchors_since(self, revision: int) -> tuple[int, list[Anchored]]:
+        rows = await self._rows(
+            "SELECT r.revision, entry, coalesce(id, ''), coalesce(project_id, 0),"
+            " (SELECT json_group_array(json_array(scope, relation, snapshot))"
+            "  FROM memory_anchors WHERE entry = r.entry)"
+            " FROM memory_revisions r LEFT JOIN memories USING (entry)"
+            " WHERE r.revision > ? ORDER BY r.revision",
+            [revision],
+        )
+        changed = [
+            Anchored(entry, id_, project_id, [Anchor(*a) for a in msgspec.json.decode(anchors)])
+            for _, entry, id_, project_id, anchors in rows
+        ]
+        return rows[-1][0] if rows else revision, changed
 
     async def count(self, where: Filter) -> int:
         condition, values = memory_condition(where)

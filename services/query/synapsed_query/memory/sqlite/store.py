@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import math
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from typing import Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from synapsed_query.memory.sqlite.database import Database
 from synapsed_query.memory.sqlite.filters import IN_LIST, memory_condition
 from synapsed_query.memory.sqlite.memories import SqliteMemoryEdits, SqliteMemoryReads
 from synapsed_query.memory.sqlite.mirror import Mirror, Positions
-from synapsed_query.memory.store import Filter, Matches
+from synapsed_query.memory.store import Anchored, Filter, Matches, Order
 from synapsed_shared.vectors import Vectors, quantize
 
 # BM25. Notes are short, and a longer one usually says more rather than the same at length.
@@ -54,6 +54,23 @@ class SqliteMemories:
     async def edit(self) -> AsyncIterator[SqliteMemoryEdits]:
         async with self._database.write() as connection:
             yield SqliteMemoryEdits(connection)
+
+    async def select_entries(self, where: Filter, order: Order, limit: int = -1) -> list[int]:
+        async with self._database.read_once() as connection:
+            return await SqliteMemoryReads(connection).select_entries(where, order, limit)
+
+    async def in_order(self, entries: Sequence[int]) -> list[Memory]:
+        async with self._database.read_once() as connection:
+            found = await SqliteMemoryReads(connection).at_entries(entries)
+        return [found[entry] for entry in entries if entry in found]
+
+    async def snapshots(self, digests: Collection[str]) -> dict[str, str]:
+        async with self._database.read_once() as connection:
+            return await SqliteMemoryReads(connection).snapshots(digests)
+
+    async def anchors_since(self, revision: int) -> tuple[int, list[Anchored]]:
+        async with self._database.read_once() as connection:
+            return await SqliteMemoryReads(connection).anchors_since(revision)
 
     async def match(
         self, where: Filter, words: Sequence[str], model: str, vector: Vectors | None
@@ -114,7 +131,9 @@ class SqliteMemories:
     async def _passing(self, where: Filter) -> NDArray[np.bool_]:
         mask = self._mirror.passing(where)
         is_narrow = where.anchored_at or any(area.scope.local for area in where.areas or ())
-        if mask.any() and (is_narrow or where.tags or where.importance_min):
+        if mask.any() and (
+            is_narrow or where.entries is not None or where.tags or where.importance_min
+        ):
             condition, values = memory_condition(where)
             [(entries,)] = await self._database.rows(
                 f"SELECT group_concat(entry, ' ') FROM memories m WHERE {condition}", values

@@ -1,0 +1,174 @@
+"""One workspace's verdicts, each kept until a file that it rests on changes."""
+
+import asyncio
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Collection, Iterable, Set
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from synapsed_query.anchors import record, storage
+from synapsed_query.anchors.checkout import Checkout
+from synapsed_query.anchors.judging import judge
+from synapsed_query.anchors.likeness import tokens_in
+from synapsed_query.anchors.record import Place
+from synapsed_query.anchors.syntax import Syntax
+from synapsed_query.anchors.verdict import Verdict
+from synapsed_query.catalog import Workspace
+from synapsed_query.memory.model import Anchor
+from synapsed_query.memory.store import MemoryStore
+from synapsed_shared.scopes import parse_scope
+from synapsed_shared.words import index_words
+
+_BATCH = 200
+# After more changes than this it is quicker to look for lost code again than to read them all.
+_ARRIVALS_READ = 20
+
+
+class Key(NamedTuple):
+    """All of an anchor that its verdict depends on."""
+
+    place: Place
+    snapshot: str | None
+
+
+@lru_cache(maxsize=4096)
+def key_of(anchor: Anchor) -> Key | None:
+    """None when it is not about code: a project, a package or a commit."""
+    scope = parse_scope("proj:_" + anchor.scope)
+    if not (scope.path or scope.symbol):
+        return None
+    return Key(Place(scope.path + "/" * scope.is_directory, scope.symbol), anchor.snapshot)
+
+
+class Ledger:
+    def __init__(self, workspace: Workspace, store: MemoryStore, syntax: Syntax) -> None:
+        self.checkout = Checkout(workspace)
+        # Includes those that are due, as they last were.
+        self.verdicts: dict[Key, Verdict] = {}
+        # Where code that has left its place is now.
+        self.moved: dict[Key, Place] = {}
+        # The indexed words of each new name among those.
+        self.new_names: dict[Key, frozenset[str]] = {}
+        # Never judged, or not since something that they rest on changed.
+        self.due: set[Key] = set()
+        self._store = store
+        self._syntax = syntax
+        self._lock = asyncio.Lock()
+        self._resting_on: dict[str, set[Key]] = defaultdict(set)
+        # Due ones that may have left the place where they were last seen.
+        self._unplaced: set[Key] = set()
+        # Those that had to be searched for, and the files written since, where they may turn up.
+        self._searched: set[Key] = set()
+        self._arrivals: set[str] = set()
+        self._tracked: object = None
+
+    @contextlib.asynccontextmanager
+    async def current(self) -> AsyncIterator[Checkout]:
+        """The index as it is now. Not inside a snapshot of it, or a memory transaction."""
+        async with self._lock:
+            for path in await self.checkout.catch_up():
+                self._make_due(self._resting_on.pop(path, ()), path)
+                self._arrivals.update([path] if self._searched else ())
+            yield self.checkout
+
+    async def track(self, keys: Set[Key], version: object) -> None:
+        """Say which anchors the project has. ``version`` changes when they do."""
+        if version == self._tracked:
+            return
+        async with self._lock:
+            self._tracked = version
+            known = self.due | self.verdicts.keys()
+            for key in known - keys:
+                self._forget(key)
+            self.due.update(new := keys - known)
+            self._unplaced.update(new)
+
+    async def judge(self, keys: Collection[Key]) -> dict[Key, Verdict]:
+        found: dict[Key, Verdict] = {}
+        ordered = sorted(keys, key=lambda key: key.place) if len(keys) > _BATCH else list(keys)
+        # Other readers get their turn between batches.
+        for start in range(0, len(ordered), _BATCH):
+            batch = ordered[start : start + _BATCH]
+            async with self.current():
+                if not self._searched.isdisjoint(batch):
+                    await self._review_arrivals()
+                await self._judge([k for k in batch if k in self.due or k not in self.verdicts])
+                found.update((key, self.verdicts[key]) for key in batch)
+        return found
+
+    async def find_moved(self, seconds: float) -> None:
+        """Bring ``moved`` up to date, as far as the time allows."""
+        async with self.current():
+            await self._review_arrivals()
+            if not self._unplaced:
+                return
+            last_seen = {key: self.moved.get(key, key.place) for key in self._unplaced}
+            present = await storage.present(self.checkout.index, set(last_seen.values()))
+            self._unplaced -= {k for k, p in last_seen.items() if p in present or not k.snapshot}
+            await self._judge(list(self._unplaced), seconds)
+
+    async def work_ahead(self, seconds: float) -> None:
+        """Judge some of what is due before anybody asks."""
+        async with self.current():
+            await self._review_arrivals()
+            await self._judge(list(islice(self._unplaced or self.due, _BATCH // 10)), seconds)
+
+    async def _judge(self, keys: list[Key], seconds: float = float("inf")) -> None:
+        if not keys:
+            return
+        deadline = time.monotonic() + seconds
+        snapshots = await self._store.snapshots({key.snapshot for key in keys if key.snapshot})
+        for key in keys:
+            recorded = record.decode(snapshots.get(key.snapshot or "", ""))
+            verdict = await judge(self.checkout, self._syntax, key.place, recorded)
+            self._forget(key)
+            self.verdicts[key] = verdict
+            for path in verdict.paths:
+                self._resting_on[path].add(key)
+            if verdict.probes:
+                self._searched.add(key)
+            if verdict.place and verdict.place != key.place:
+                self.moved[key] = verdict.place
+                if words := _name_words(verdict.place) - _name_words(key.place):
+                    self.new_names[key] = words
+            if time.monotonic() > deadline:
+                return
+
+    async def _review_arrivals(self) -> None:
+        if not self._arrivals:
+            return
+        if len(self._arrivals) > _ARRIVALS_READ:
+            self._make_due(self._searched)
+        else:
+            for path, source in (await self.checkout.sources(self._arrivals)).items():
+                words = tokens_in(source.text) | {path.rpartition("/")[2]}
+                self._make_due(
+                    key
+                    for key in self._searched
+                    if any(
+                        2 * len(words.intersection(p)) > len(p) for p in self.verdicts[key].probes
+                    )
+                )
+        self._arrivals.clear()
+
+    def _make_due(self, keys: Iterable[Key], changed: str | None = None) -> None:
+        for key in keys:
+            self.due.add(key)
+            if changed in (None, self.moved.get(key, key.place).path) or key in self._searched:
+                self._unplaced.add(key)
+
+    def _forget(self, key: Key) -> None:
+        if verdict := self.verdicts.pop(key, None):
+            for path in verdict.paths & self._resting_on.keys():
+                self._resting_on[path].discard(key)
+        self.moved.pop(key, None)
+        self.new_names.pop(key, None)
+        for keys in (self.due, self._unplaced, self._searched):
+            keys.discard(key)
+
+
+def _name_words(place: Place) -> frozenset[str]:
+    return frozenset(index_words(place.symbol or place.path.rpartition("/")[2]).split())

@@ -1,0 +1,46 @@
+"""What is found when an anchor is held against a workspace."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from synapsed_query.anchors.record import Piece, Place
+
+Status = Literal["fresh", "suspect", "stale", "missing", "unchecked"]
+
+# The worst first. A memory with several anchors has the worst of their statuses.
+DOUBTFUL: tuple[Status, ...] = ("stale", "missing", "suspect")
+SEVERITY: tuple[Status, ...] = (*DOUBTFUL, "fresh", "unchecked")
+
+
+class Difference(msgspec.Struct, frozen=True):
+    """One recorded piece that is no longer as it was."""
+
+    before: Piece
+    # None when it is gone.
+    after: Piece | None
+    diff: str = ""
+
+    @property
+    def place(self) -> Place:
+        return (self.after or self.before).place
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    status: Status
+    # Where the code is now, if it is there.
+    place: Place | None = None
+    lines: tuple[int, int] | None = None
+    reason: str = ""
+    # The changes to the code itself, and to what it depends on.
+    changes: tuple[Difference, ...] = ()
+    dependencies: tuple[Difference, ...] = ()
+    candidates: tuple[Place, ...] = ()
+    # It holds until one of these files changes, or another gains most of one of these word lists.
+    paths: frozenset[str] = frozenset()
+    probes: tuple[tuple[str, ...], ...] = ()
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=SEVERITY.index, default="unchecked")

@@ -1,0 +1,176 @@
+import asyncio
+
+import pytest
+
+from synapsed import Synapse
+from synapsed_shared.errors import InvalidRequest
+from tests.support import repos
+from tests.support.anchored import APP, LOGOUT, REFRESH, SIGN, auth, edited
+
+
+async def test_an_edit_makes_it_stale_with_a_diff_and_a_revert_heals_it(project):
+    await project.start(APP)
+    note = await project.note("auth.py::refresh")
+    anchor = await project.anchor(note)
+    assert (anchor.status, anchor.path, anchor.start_line) == ("fresh", "auth.py", 4)
+
+    await project.change(edited("> TIMEOUT", ">= TIMEOUT"))
+    anchor = await project.anchor(note)
+    assert (anchor.status, anchor.commit) == ("stale", None)
+    assert "-    if token.age_seconds > TIMEOUT:\n+    if token.age_seconds >= " in anchor.diff
+
+    await project.change(APP)
+    assert await project.status(note) == "fresh"
+
+
+async def test_comments_formatting_and_other_code_leave_it_fresh(project):
+    await project.start(APP)
+    note = await project.note("auth.py::refresh")
+    refresh = REFRESH.replace("return token", "return (token)  # the new one")
+    await project.change(
+        {
+            "auth.py": auth(LOGOUT.replace("clear", "drop"), SIGN.replace('"', "'"), refresh),
+            "limits.py": "TIMEOUT=30\nRETRIES = 9\n",
+        }
+    )
+    anchor = await project.anchor(note)
+    assert (anchor.status, anchor.start_line) == ("fresh", 14)
+
+
+@pytest.mark.parametrize(
+    ("change", "dependency", "shown"),
+    [
+        (edited("HS256", "RS256"), "proj:app/file:auth.py/sym:sign", "RS256"),
+        (edited("30", "60", "limits.py"), "proj:app/file:limits.py/sym:TIMEOUT", "+TIMEOUT = 60"),
+    ],
+)
+async def test_a_changed_callee_or_constant_makes_it_suspect(project, change, dependency, shown):
+    await project.start(APP)
+    note = await project.note("auth.py::refresh")
+    commit = await project.change(change, commit="Tighten")
+    anchor = await project.anchor(note)
+    [named] = anchor.dependencies
+    assert (anchor.status, named.scope_path, named.change) == ("suspect", dependency, "changed")
+    assert shown in named.diff
+    assert dependency.rpartition(":")[2] in anchor.reason
+    assert anchor.commit.id == commit
+
+
+async def test_a_dependency_may_move_or_be_documented_but_not_vanish(project):
+    await project.start(APP)
+    note = await project.note("auth.py::refresh")
+    documented = SIGN.replace(":\n", ':\n    """Make a token."""\n', 1)
+    await project.change({"auth.py": auth(REFRESH, LOGOUT), "signing.py": documented})
+    assert await project.status(note) == "fresh"
+    await project.change({"signing.py": None})
+    assert [d.change for d in (await project.anchor(note)).dependencies] == ["removed"]
+
+
+async def test_making_an_object_depends_on_its_constructor_alone(project):
+    pool = "class Pool:\n    def __init__(self):\n        self.size = 1\n\n    def drain(self):\n        return 2\n"  # noqa: E501
+    await project.start({"pool.py": pool, "use.py": "from pool import Pool\ndef make():\n    return Pool()\n"})  # fmt: skip  # noqa: E501
+    note = await project.note("make")
+    await project.change({"pool.py": pool.replace("2", "3")})
+    assert await project.status(note) == "fresh"
+    await project.change({"pool.py": pool.replace("1", "5")})
+    assert await project.status(note) == "suspect"
+
+
+async def test_the_commit_named_is_the_one_that_changed_the_code(project):
+    await project.start(APP)
+    note = await project.note("auth.py::refresh")
+    formatted = APP["auth.py"].replace("return token", "return (token)")
+    await project.change({"auth.py": formatted}, commit="Format")
+    changed = formatted.replace("> TIMEOUT", "< TIMEOUT")
+    await project.change({"auth.py": changed})
+    assert (await project.anchor(note)).commit is None
+    culprit = repos.commit(project.root, "Flip the comparison")
+    assert (await project.anchor(note)).commit.id == culprit
+    await project.change({"auth.py": changed.replace("clear", "drop")}, commit="Unrelated")
+    commit = (await project.anchor(note)).commit
+    assert (commit.id, commit.author, commit.subject) == (culprit, "Test", "Flip the comparison")
+
+
+async def test_two_worktrees_get_their_own_verdicts_at_once(project, tmp_path, embedder):
+    await project.start(APP)
+    note = await project.note("auth.py::refresh")
+    repos.git(project.root, "worktree", "add", "-q", "-b", "other", other := tmp_path / "other")
+    repos.write(other, edited("> TIMEOUT", "< TIMEOUT"))
+    async with Synapse(project.synapse.settings, embedder=embedder, workspace=other) as there:
+        await there.index(other, embed=False)
+        lists = await asyncio.gather(project.synapse.recall(), there.recall())
+    seen = [(memory.id, memory.anchor.status) for each in lists for memory in each.memories]
+    assert seen == [(note, "fresh"), (note, "stale")]
+
+
+async def test_a_note_on_a_file_is_judged_by_the_symbols_it_mentions(project):
+    await project.start(APP)
+    specific = await project.note("auth.py", "Call `logout` before a password change")
+    general = await project.note("auth.py", "Everything here runs on the hot path")
+
+    async def statuses(change):
+        await project.change(change)
+        return [await project.status(note) for note in (specific, general)]
+
+    assert await statuses(edited('"app"', "'app'")) == ["fresh", "fresh"]
+    assert await statuses(edited("HS256", "RS256")) == ["fresh", "suspect"]
+    assert await statuses(edited("clear", "drop")) == ["stale", "suspect"]
+    assert await statuses({"auth.py": auth(REFRESH, SIGN)}) == ["stale", "suspect"]
+    assert await statuses({"auth.py": None}) == ["missing", "missing"]
+
+
+async def test_a_memory_with_several_anchors_has_the_worst_verdict(project):
+    await project.start(APP)
+    note = await project.note("logout", extra_scopes=["sign", "limits.py::RETRIES"])
+    await project.change(edited("HS256", "RS256"))
+    memory = await project.synapse.get_memory(note)
+    assert [anchor.status for anchor in memory.anchors] == ["fresh", "stale", "fresh"]
+    assert memory.anchor == memory.anchors[1]
+    assert await project.recalled("limits.py") == [note]
+    updated = await project.synapse.update_memory(note, extra_scopes=[])
+    assert (updated.anchor.status, updated.anchors) == ("fresh", [])
+    with pytest.raises(InvalidRequest, match="one project"):
+        await project.note("logout", extra_scopes=["proj:elsewhere"])
+
+
+@pytest.mark.parametrize(
+    "update", [{"action": "confirm"}, {"text": "Now RS256"}, {"target_scope": "auth.py::logout"}]
+)
+async def test_one_call_confirms_rewrites_or_reanchors(project, update):
+    await project.start(APP)
+    note = await project.note("auth.py::sign")
+    await project.change(edited("HS256", "RS256"))
+    assert (await project.synapse.update_memory(note, tags=["x"])).anchor.status == "stale"
+    assert (await project.synapse.update_memory(note, **update)).anchor.status == "fresh"
+    await project.change(APP)
+    assert await project.status(note) == ("fresh" if "target_scope" in update else "stale")
+
+
+async def test_notes_about_no_recorded_code(project):
+    await project.start(APP | {"docs/a.md": "# A\n"})
+    assert await project.status(await project.note("")) == "unchecked"
+    assert await project.status(await project.note("docs")) == "unchecked"
+    assert await project.status(await project.note("proj:elsewhere/file:a.py")) == "unchecked"
+    stored = await project.synapse.remember("Mind the clock", "auth.py::refersh")
+    assert stored.anchor.status == "missing"
+    assert "sym:refresh" in stored.warnings[0]
+    confirmed = await project.synapse.update_memory(stored.entity_id, "confirm")
+    assert "target_scope" in confirmed.warnings[0]
+
+
+async def test_verdicts_outlast_the_index_and_travel_with_an_export(project, tmp_path, embedder):
+    await project.start(APP)
+    repos.git(project.root, "remote", "add", "origin", "https://example.com/app.git")
+    note = await project.note("auth.py::refresh")
+    assert await project.status(note) == "fresh"
+    for file in project.synapse.settings.store.indexes.iterdir():
+        file.unlink()
+    assert await project.status(note) == "unchecked"
+    await project.change(edited("30", "60", "limits.py"))
+    assert await project.status(note) == "suspect"
+
+    await project.synapse.export_to(tmp_path / "all.jsonl")
+    async with Synapse(db_path=tmp_path / "new" / "s.db", embedder=embedder) as new:
+        await new.import_from(tmp_path / "all.jsonl")
+        await new.index(project.root, embed=False)
+        assert (await new.get_memory(note)).anchor == await project.anchor(note)
