@@ -22,8 +22,9 @@ from synapsed_query.knowledge.storage import (
     place_of,
 )
 from synapsed_query.memory.sqlite.database import Database
-from synapsed_query.memory.sqlite.knowledge_keys import PLACE_MASK, as_json, integers, key_range
+from synapsed_query.memory.sqlite.knowledge_keys import PLACE_MASK, integers, key_range
 from synapsed_query.memory.sqlite.knowledge_vectors import Sketches
+from synapsed_query.memory.sqlite.memories import as_json
 from synapsed_shared.store import INDEX_FORMAT
 from synapsed_shared.vectors import Vectors
 from synapsed_shared.words import index_words

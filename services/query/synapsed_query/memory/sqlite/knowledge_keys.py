@@ -1,9 +1,5 @@
-"""The keys of the graph's derived tables, and passing lists to and from SQL."""
+"""The keys of the graph's derived tables, and reading many of them at once."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import msgspec
 import numpy as np
 
 from synapsed_query.knowledge.storage import Integers
@@ -17,11 +13,6 @@ def key_range(graph_id: int) -> tuple[int, int]:
     """The lowest and highest keys of a namespace."""
     lowest = graph_id << _PLACE_BITS
     return lowest, lowest | PLACE_MASK
-
-
-def as_json(values: Sequence[Any]) -> str:
-    """For json_each, which takes a list of any length as one parameter."""
-    return msgspec.json.encode(values).decode()
 
 
 def integers(concatenated: str | None) -> Integers:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from synapsed_query.connection import Connection
 from synapsed_query.knowledge.storage import POSITION_BITS, embedded_text
 from synapsed_query.memory.sqlite.database import Database
-from synapsed_query.memory.sqlite.knowledge_keys import PLACE_MASK, as_json
+from synapsed_query.memory.sqlite.knowledge_keys import PLACE_MASK
+from synapsed_query.memory.sqlite.memories import as_json
 from synapsed_query.memory.sqlite.vectors import Table
 from synapsed_shared.vectors import Vectors, normalize, quantize
 
