@@ -17,8 +17,6 @@ from synapsed_shared.git import git_line, run_git
 from synapsed_shared.index_format import hash64
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-# A partial clone would otherwise fetch the old files that it lacks.
-_OFFLINE = ("-c", "protocol.allow=never")
 _COMMITS_READ = 30
 _CACHED_SOURCES = 64
 _SUBJECT_CHARACTERS = 100
@@ -108,7 +106,7 @@ class History:
             excluded = ["--ignore-missing", f"^{since}"] if _COMMIT_ID.fullmatch(since) else []
             output = await asyncio.to_thread(
                 run_git,
-                *(self._root, *_OFFLINE, "--literal-pathspecs", "log", "--no-show-signature"),
+                *(self._root, "--literal-pathspecs", "log", "--no-show-signature"),
                 *("--no-merges", "--no-follow", f"-{_COMMITS_READ}", "--encoding=UTF-8", "-z"),
                 *("--format=%H%n%an%n%as%n%s", *excluded, head, "--", *paths),
             )
@@ -135,7 +133,7 @@ class History:
 
     async def _source(self, revision: str, path: str) -> Source | None:
         content = await asyncio.to_thread(
-            run_git, self._root, *_OFFLINE, "cat-file", "blob", f"{revision}:./{path}"
+            run_git, self._root, "cat-file", "blob", f"{revision}:./{path}"
         )
         if content is None:
             return None

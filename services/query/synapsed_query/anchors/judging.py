@@ -66,7 +66,7 @@ class _Trial:
                 reason = _gone(code.place)
                 return Verdict("missing", reason=reason, changes=gone, candidates=tuple(candidates))
             home = await self._checkout.source(found.path)
-        verdict = Verdict("fresh", found.place, home and _lines(home, found.symbol))
+        verdict = Verdict("fresh", found.place, _lines(home, found.symbol) if home else None)
         if record.mentions:
             return await self._by_mentions(verdict, record.mentions)
         if not await self._syntax.is_same(code, found):

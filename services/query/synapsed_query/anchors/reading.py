@@ -114,7 +114,8 @@ async def called_by_new_names(
     context: Context, workspaces: Iterable[Workspace], words: Collection[str]
 ) -> dict[int, float]:
     """The entries about code whose new name is in a query, with the share of it that that is."""
-    shares, asked = {}, frozenset(words)
+    shares: dict[int, float] = {}
+    asked = frozenset(words)
     for workspace in workspaces:
         ledger = await with_moves(context, workspace, _SEARCH_SECONDS)
         entries = context.service.anchors.entries[workspace.project.id]

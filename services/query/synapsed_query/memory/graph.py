@@ -57,10 +57,10 @@ class MemoryGraph:
                 scope = parse_scope(vertex.scope_path)
                 places[scope.project][scope.local] = vertex
         view = await self._context.service.catalog.view(self._context.caller.workspace)
-        for name, here in places.items():
+        for name, vertex_at in places.items():
             if name in view.projects and (workspace := view.workspace_of(view.projects[name])):
                 moves = await former_scopes(self._context, workspace)
-                here |= {old: here[new] for old, new in moves.items() if new in here}
+                vertex_at |= {old: vertex_at[new] for old, new in moves.items() if new in vertex_at}
         return [
             Link(self._vertex(memory), anchor.relation, here[anchor.scope])
             for project in self._projects.values()

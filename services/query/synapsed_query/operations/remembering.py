@@ -36,7 +36,6 @@ TargetScope = Annotated[
 class RememberRequest(Request):
     text: str
     target_scope: TargetScope = ""
-    extra_scopes: ExtraScopes = []
     memory_kind: Kind = "general"
     importance: Share = 0.5
     ttl_seconds: Annotated[int, msgspec.Meta(gt=0)] | None = None
@@ -46,6 +45,7 @@ class RememberRequest(Request):
     supersedes: Annotated[
         list[str], msgspec.Meta(max_length=100, description="Ids of memories this replaces")
     ] = []
+    extra_scopes: ExtraScopes = []
 
 
 @operation("POST /api/memory", tool="synapse_remember", effect="write", groups=("core",))
@@ -128,12 +128,12 @@ class UpdateRequest(MemoryId):
     action: Literal["edit", "confirm", "archive", "restore", "delete"] = "edit"
     text: str | None = None
     target_scope: str | None = None
-    extra_scopes: ExtraScopes | None = None
     memory_kind: Kind | None = None
     importance: Share | None = None
     ttl_seconds: Annotated[int, msgspec.Meta(ge=0, description="0 removes it")] | None = None
     tags: Tags | None = None
     metadata: dict[str, Any] | None = None
+    extra_scopes: ExtraScopes | None = None
 
 
 class Updated(MemoryReply, kw_only=True, omit_defaults=True):
