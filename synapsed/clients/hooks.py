@@ -9,11 +9,11 @@ from typing import Any
 
 import msgspec
 
-from synapsed.client import Connection
 from synapsed.commands.output import printable
 from synapsed.on_demand import attach
 from synapsed.project import registered_root, workspace_root, worktree_below
 from synapsed_shared.errors import SynapseError
+from synapsed_shared.scopes import parse_scope
 from synapsed_shared.store import Store, write_atomically
 
 _BRIEFING_MEMORIES = 8
@@ -22,7 +22,7 @@ _FILE_MEMORIES = 6
 _ASKED_MEMORIES = 24
 _MEMORY_CHARACTERS = 300
 _FORGET_SESSIONS_SECONDS = 7 * 86_400
-_VERDICTS = {
+_DOUBTS = {
     "suspect": "suspect: something that its code uses has changed",
     "stale": "stale: its code has changed since it was written",
     "missing": "missing: its code is not in this checkout",
@@ -47,11 +47,19 @@ class _Told(msgspec.Struct):
 
     # A session usually starts before its service does.
     awaits_briefing: bool = False
-    memories: set[str] = set()
+    # The verdict that each was told with.
+    memories: dict[str, str | None] = {}
 
 
-def respond(store: Store, event: Event, deliver: Callable[[str], None]) -> None:
-    """Give ``deliver`` the context for an event, if there is any. Never starts the service."""
+# From a workspace, scopes and whether verdicts are wanted, to memories.
+_Ask = Callable[[Path, list[str], bool], list[Any]]
+
+
+def respond(store: Store, event: Event, deliver: Callable[[str], None], patience: float) -> None:
+    """Give ``deliver`` the context for an event, if there is any. Never starts the service.
+
+    Verdicts that take over ``patience`` seconds are left out.
+    """
     if not store.folder.is_dir():
         return
     name = hashlib.sha256(f"{event.session_id} {event.agent_id}".encode()).hexdigest()[:32]
@@ -70,13 +78,23 @@ def respond(store: Store, event: Event, deliver: Callable[[str], None]) -> None:
             told = msgspec.json.decode(record.read_bytes(), type=_Told)
     folder, file = Path(event.cwd).resolve(), event.tool_input.file_path
     if (told.awaits_briefing or file) and (connection := attach(store)):
+
+        def ask(root: Path, scope: list[str], judged: bool) -> list[Any]:
+            arguments = {
+                "scope": scope,
+                "limit": _ASKED_MEMORIES,
+                "wait_seconds": patience * judged,
+            }
+            reply = connection.call("GET /api/reminders", arguments, {"workspace": str(root)})
+            return list(reply["memories"])
+
         lines: list[str] = []
         if told.awaits_briefing and (root := workspace_root(store, folder)):
-            lines += _briefing(connection, root, told)
+            lines += _briefing(ask, root, told)
             told.awaits_briefing = False
         if file and (root := registered_root(store, path := (folder / file).resolve())):
             with contextlib.suppress(SynapseError):
-                lines += _about_file(connection, root, path, told)
+                lines += _about_file(ask, root, path, told)
         if lines:
             deliver("\n".join(map(printable, lines)))
             # Only now: what came too late to be delivered has not been told.
@@ -85,8 +103,8 @@ def respond(store: Store, event: Event, deliver: Callable[[str], None]) -> None:
         _forget_old_sessions(record.parent)
 
 
-def _briefing(connection: Connection, root: Path, told: _Told) -> list[str]:
-    memories = _recall(connection, root, [], _BRIEFING_MEMORIES + 1)
+def _briefing(ask: _Ask, root: Path, told: _Told) -> list[str]:
+    memories = ask(root, [], True)
     opening = "Synapsed indexes this project and keeps memories about it (the synapse_* tools)."
     if not memories:
         return [f"{opening} It has no memories of it yet."]
@@ -96,14 +114,12 @@ def _briefing(connection: Connection, root: Path, told: _Told) -> list[str]:
     ]
 
 
-def _about_file(connection: Connection, root: Path, path: Path, told: _Told) -> list[str]:
+def _about_file(ask: _Ask, root: Path, path: Path, told: _Told) -> list[str]:
     # A subagent's worktree may have no index. The notes still apply, but the verdicts do not.
     unindexed = worktree_below(root, path)
     relative = path.relative_to(unindexed or root)
-    memories = _recall(connection, root, [str(root / relative)], _ASKED_MEMORIES)
-    for memory in memories if unindexed else ():
-        memory["anchor"] = memory.get("anchor", {}) | {"status": "not checked in this worktree"}
-    if not (untold := [memory for memory in memories if _mark(memory) not in told.memories]):
+    memories = ask(root, [str(root / relative)], not unindexed)
+    if not (untold := [memory for memory in memories if _is_news(memory, told)]):
         return []
     return [
         f"Synapsed has notes from earlier sessions about {_quoted(relative.as_posix())}:",
@@ -111,21 +127,22 @@ def _about_file(connection: Connection, root: Path, path: Path, told: _Told) -> 
     ]
 
 
-def _recall(connection: Connection, root: Path, scopes: list[str], limit: int) -> list[Any]:
-    arguments = {"scopes": scopes, "limit": limit}
-    return list(connection.call("GET /api/recall", arguments, {"workspace": str(root)})["memories"])
+def _is_news(memory: Any, told: _Told) -> bool:
+    """A memory is told again once it is rewritten, or is found to be in doubt."""
+    status = memory["anchor_status"]
+    return _mark(memory) not in told.memories or (
+        status in _DOUBTS and status != told.memories[_mark(memory)]
+    )
 
 
 def _listed(memories: list[Any], limit: int, told: _Told) -> Iterator[str]:
     for memory in memories[:limit]:
-        told.memories.add(_mark(memory))
-        anchor = memory.get("anchor", {})
-        facts = [memory["memory_kind"]]
-        if path := anchor.get("path"):
-            symbol = anchor["scope_path"].partition("/sym:")[2]
-            facts.append(_quoted(f"{path}::{symbol}" if symbol else path))
-        if (status := anchor.get("status", "unchecked")) != "unchecked":
-            facts.append(_VERDICTS.get(status, status))
+        status = told.memories[_mark(memory)] = memory["anchor_status"]
+        scope, facts = parse_scope(memory["scope_path"]), [memory["memory_kind"]]
+        if scope.path:
+            facts.append(_quoted("::".join(filter(None, (scope.path, scope.symbol)))))
+        if scope.path and status != "unchecked":
+            facts.append(_DOUBTS.get(status, status or "not checked against this code"))
         yield f"- [{', '.join(facts)}] {_quoted(memory['content'])} (id {memory['id']})"
     if len(memories) > limit:
         yield "There are more, which synapse_recall lists."
@@ -139,8 +156,7 @@ def _quoted(text: str) -> str:
 
 
 def _mark(memory: Any) -> str:
-    """A memory is told again once it is rewritten or its verdict changes."""
-    return f"{memory['id']} {memory['updated_at']} {memory.get('anchor', {}).get('status')}"
+    return f"{memory['id']} {memory['updated_at']}"
 
 
 def _forget_old_sessions(folder: Path) -> None:

@@ -33,7 +33,7 @@ def hook() -> None:
                     sys.stdout.buffer.write(msgspec.json.encode({"hookSpecificOutput": fields}))
                     sys.stdout.flush()
 
-            respond(Settings.load(db_path=database).store, event, deliver)
+            respond(Settings.load(db_path=database).store, event, deliver, _PATIENCE_SECONDS / 2)
 
     worker = threading.Thread(target=answer, daemon=True)
     worker.start()

@@ -51,7 +51,7 @@ def told(served, event):
 
     def tell(*arguments, **fields):
         texts = []
-        respond(served.store, msgspec.convert(event(*arguments, **fields), Event), texts.append)
+        respond(served.store, msgspec.convert(event(*arguments, **fields), Event), texts.append, 30)
         return "".join(texts)
 
     return tell
@@ -95,7 +95,17 @@ def test_a_memory_is_told_again_once_it_is_stale(told, app):
 def test_a_worktree_with_no_index_gets_the_memories_without_anothers_verdicts(told, app):
     git(app, "worktree", "add", "-q", "--detach", ".claude/worktrees/x")
     text = told("PostToolUse", ".claude/worktrees/x/auth.py")
-    assert 'not checked in this worktree] "Tokens last' in text
+    assert 'not checked against this code] "Tokens last' in text
+
+
+def test_memories_do_not_wait_for_late_verdicts(served, app):
+    def statuses(seconds):
+        query = {"scope": app / "auth.py", "wait_seconds": seconds}
+        memories = served.http.get("/api/reminders", params=query).json()["memories"]
+        return [memory["anchor_status"] for memory in memories]
+
+    assert statuses(1e-9) == [None]
+    assert eventually(lambda: statuses(30) == ["fresh"], 10)
 
 
 def test_other_files_bring_nothing(told):
