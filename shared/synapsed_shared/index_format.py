@@ -38,7 +38,7 @@ CREATE TABLE nodes (
     key INTEGER NOT NULL,               -- see node_key; a piece has the key of what it is part of
     file_id INTEGER NOT NULL,
     parent INTEGER,                     -- the key of what contains it; NULL for a piece
-    type TEXT NOT NULL,                 -- project, package, directory, file, symbol, commit or piece
+    type TEXT NOT NULL,                 -- project, package, directory, file, symbol, commit, piece
     kind TEXT NOT NULL,
     name TEXT NOT NULL,
     qualified_name TEXT NOT NULL,       -- '' unless a symbol

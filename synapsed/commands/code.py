@@ -109,6 +109,8 @@ def neighbors(session: Session, /, target: str, **arguments: Any) -> None:
             if site := other.get("site"):
                 line += f"  at {session.path(site['path'], scope)}:{site['line']}"
             yield line + (" (likely)" if other.get("certainty") == "likely" else "")
+        if calls := result.get("unbound", {}).get("calls"):
+            yield f"Calls of the same name that could not be bound: {calls}."
 
     session.show(result, lines)
 

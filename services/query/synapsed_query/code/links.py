@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from synapsed_query.code.snapshot import Edge, Snapshot, integers, json_list
+from synapsed_query.code.snapshot import Edge, Node, Snapshot, integers, json_list
 from synapsed_shared.index_format import CHANGED_IN, COMMITS
 
 _LISTED = "(SELECT value FROM json_each(?))"
@@ -75,3 +75,27 @@ async def commits_of(snapshot: Snapshot, files: Iterable[int]) -> list[Edge]:
         (COMMITS, json_list(files)),
     )
     return [Edge(file, CHANGED_IN, commit) for file, commit in rows]
+
+
+async def small_commits(
+    snapshot: Snapshot, commits: Iterable[int], max_files: int
+) -> dict[int, list[int]]:
+    """The keys of the files that each commit changed, unless it changed more than so many."""
+    rows = await snapshot.rows(
+        f"SELECT file, group_concat(source) FROM edges WHERE file IN {_LISTED}"
+        " GROUP BY file HAVING count(*) <= ?",
+        (json_list(commits), max_files),
+    )
+    return {commit: integers(files).tolist() for commit, files in rows}
+
+
+async def nodes_below(snapshot: Snapshot, folder: str, limit: int) -> list[Node]:
+    """The files and symbols in a folder, given as ``files`` has it, at any depth."""
+    rows = await snapshot.rows(
+        "SELECT n.id FROM files f CROSS JOIN nodes n"
+        " ON n.id BETWEEN f.first_node AND f.first_node + f.node_count - 1"
+        " WHERE f.path > ?1 AND f.path < ?1 || char(1114111) AND n.type IN ('file', 'symbol')"
+        " LIMIT ?2",
+        (folder, limit),
+    )
+    return list((await snapshot.nodes_with_ids(node_id for (node_id,) in rows)).values())

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from synapsed_query.catalog import Workspace
+from synapsed_query.code.links import commits_of
 from synapsed_query.code.snapshot import Edge, Node, Snapshot
 from synapsed_query.context import Context
+from synapsed_query.graph.calls import MAX_EDGES, Unbound, count_unbound, edges_reaching
 from synapsed_query.graph.model import Direction, Link, Vertex
 from synapsed_query.targets import entity_id, key_of, resolve_code
 from synapsed_query.workspace_state import progress_of, warnings_about
-from synapsed_shared.index_format import folder_of
+from synapsed_shared.index_format import CHANGED_IN, folder_of
 
-_MAX_EDGES = 50_000
+_RELATIONS = ("CALLS", "IMPORTS", "EXTENDS", "OVERRIDES", "REFERENCES", CHANGED_IN)
 
 
 def code_vertex(workspace: Workspace, node: Node) -> Vertex:
@@ -51,6 +53,16 @@ class CodeGraph:
         store = self._context.service.settings.store
         return warnings_about(store, workspace, await progress_of(workspace)) if workspace else []
 
+    async def unbound(self, start: Vertex) -> Unbound | None:
+        """None unless it is a symbol."""
+        workspace = (await self._workspaces()).get(start.id[:16])
+        if workspace is None or start.type != "symbol":
+            return None
+        async with workspace.index.snapshot() as snapshot:
+            return await count_unbound(
+                snapshot, (await snapshot.entities([key_of(start.id)])).values()
+            )
+
     async def _workspaces(self) -> dict[str, Workspace]:
         view = await self._context.service.catalog.view(self._context.caller.workspace)
         workspaces = [*map(view.workspace_of, view.projects.values()), self._start]
@@ -60,13 +72,16 @@ class CodeGraph:
 async def _edges(
     snapshot: Snapshot, keys: list[int], direction: Direction, relations: frozenset[str]
 ) -> list[Edge]:
+    nodes = (await snapshot.entities(keys)).values()
     edges = []
     if direction != "out":
-        edges += await snapshot.edges_into(keys, _MAX_EDGES)
+        edges += await edges_reaching(snapshot, nodes, list(relations or _RELATIONS))
     if direction != "in":
-        edges += await snapshot.edges_from(keys, _MAX_EDGES)
+        edges += await snapshot.edges_from(keys, MAX_EDGES)
+        if files := [node.key for node in nodes if node.type == "file"]:
+            edges += await commits_of(snapshot, files)
     if not relations or "CONTAINS" in relations:
-        for node in (await snapshot.entities(keys)).values():
+        for node in nodes:
             owners = await _owners(snapshot, node) if direction != "out" else []
             members = await _members(snapshot, node) if direction != "in" else []
             edges += [Edge(owner, "CONTAINS", node.key) for owner in owners]
@@ -85,6 +100,8 @@ async def _owners(snapshot: Snapshot, node: Node) -> list[int]:
 async def _members(snapshot: Snapshot, node: Node) -> list[Node]:
     if node.type in ("file", "symbol"):
         return [each for each in await snapshot.symbols_in(node.path) if each.parent == node.key]
+    if node.type == "commit":
+        return []
     if node.type == "package":
         return await snapshot.in_folder(folder_of(node.path))
     packages = await snapshot.packages() if node.type == "project" else []
@@ -102,7 +119,9 @@ async def _as_links(snapshot: Snapshot, workspace: Workspace, edges: list[Edge])
     def order(triple: tuple[int, str, int]) -> tuple[object, ...]:
         source, target = nodes[triple[0]], nodes[triple[2]]
         places = (source.path, source.start_line, target.path, target.start_line)
-        return max(source.role, target.role), triple[1], *places
+        # Commits come last, the latest first. A commit's doc ends in its date.
+        age = -int(target.doc[-10:].replace("-", "")) if target.type == "commit" else -(10**9)
+        return max(source.role, target.role), age, triple[1], *places, target.name
 
     links = []
     # Edges follow their files by a moment, so an end may be gone.

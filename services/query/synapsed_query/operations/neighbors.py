@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from synapsed_query.context import Context
+from synapsed_query.graph.calls import Unbound
 from synapsed_query.graph.code import CodeGraph
 from synapsed_query.graph.model import Direction, GraphPart, Link, Vertex
 from synapsed_query.knowledge.beside_code import KnowledgeGraph
@@ -80,11 +81,13 @@ class DirectEdge(msgspec.Struct, rename="camel"):
     depth: int = 1
 
 
-class Neighborhood(msgspec.Struct):
+class Neighborhood(msgspec.Struct, omit_defaults=True):
     entity: Centre
     neighbors: list[Neighbor]
     paths: list[DirectEdge]
     warnings: list[str]
+    # Whenever a symbol's callers are among what was asked for.
+    unbound: Unbound | None = None
 
 
 @operation("GET /api/neighbors", tool="synapse_graph_neighbors")
@@ -99,6 +102,9 @@ async def graph_neighbors(context: Context, request: NeighborsRequest) -> Neighb
     warnings = [warning for part in parts for warning in await part.warnings(start)]
     if len(steps) > end:
         warnings.append(f"At least {len(steps) - end} more are left. Ask with offset={end}.")
+    relations = {relation.upper() for relation in request.relation_filter or ["CALLS"]}
+    wants_callers = request.direction != "out" and "CALLS" in relations
+    code = next(part for part in parts if isinstance(part, CodeGraph))
     return Neighborhood(
         entity=Centre(
             *(start.id, start.name, start.type, start.scope_path),
@@ -107,6 +113,7 @@ async def graph_neighbors(context: Context, request: NeighborsRequest) -> Neighb
         neighbors=[neighbor for neighbor, _ in page],
         paths=[direct_edge(link) for neighbor, link in page if neighbor.depth == 1][:_MAX_PATHS],
         warnings=warnings,
+        unbound=await code.unbound(start) if wants_callers else None,
     )
 
 

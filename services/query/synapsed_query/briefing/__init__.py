@@ -1,0 +1,1 @@
+"""Answers that are written to a budget of tokens: impact and context."""
