@@ -15,7 +15,7 @@ from synapsed_query.catalog import Workspace
 from synapsed_query.context import Caller, Context, open_service
 from synapsed_query.operation import Operation, RequestT, parse_request
 from synapsed_query.operations import (
-    # briefing,  IMPACT: uncomment once operations/briefing.py is back (see the board)
+    briefing,
     candidates,
     checking,
     impact,
@@ -179,7 +179,7 @@ class Synapse:
     graph_neighbors = _method(neighbors.graph_neighbors, neighbors.NeighborsRequest)
     read = _method(reading.read, reading.ReadRequest)
     impact = _method(impact.impact, impact.ImpactRequest)
-    # brief = _method(briefing.brief, briefing.ContextRequest)
+    brief = _method(briefing.brief, briefing.ContextRequest)
     status = _method(workspaces.status, workspaces.StatusRequest)
     stats = _method(workspaces.stats, workspaces.StatsRequest)
     forget_workspace = _method(workspaces.forget_workspace, workspaces.ForgetRequest)

@@ -16,7 +16,7 @@ def callers(synapse, tmp_path):
             caller.name: group.certainty
             for group in impact.callers
             for caller in group.symbols
-            if caller.relation == "CALLS"
+            if not caller.relation
         }
         assert {n.name: n.certainty for n in near.neighbors} == {
             name.rpartition(".")[2]: certainty for name, certainty in listed.items()

@@ -21,7 +21,8 @@ class Caller(msgspec.Struct, omit_defaults=True):
     # Where it calls.
     lines: list[int]
     more_lines: int = 0
-    relation: str = "CALLS"
+    # Unless it is CALLS.
+    relation: str = ""
     # What it calls, where that is not simply the target.
     via: str = ""
     # True when that has been removed, so that this is probably broken.
@@ -74,20 +75,23 @@ class Listing:
             group.symbols.append(caller)
             self._shown.append(caller)
 
-    def quote(self, lines: Mapping[tuple[int, int], str]) -> None:
-        """Add the text of their calls, from direct_lines, to the callers so far."""
+    def quote(self, lines: Mapping[tuple[int, int], str], floor: int) -> None:
+        """Add the text of their calls, from direct_lines, to the callers so far.
+
+        A mere reference says less, and is quoted only while ``floor`` is left.
+        """
         for caller, each in zip(self._shown, self._reached, strict=False):
             code = cut(lines.get((each.node.file_id, caller.lines[0]), ""), _CODE_CHARACTERS)
-            if not code or not self._allowance.spend(size_of({"code": code})):
-                return
-            caller.code = code
+            is_reference = bool(caller.relation) and not caller.dangling
+            if code and self._allowance.spend(size_of({"code": code}), floor * is_reference):
+                caller.code = code
 
     def _caller(self, each: Reached) -> Caller:
         return Caller(
             name=each.node.qualified_name or TOP_LEVEL,
             lines=sorted(each.lines[:_LINES_EACH]),
             more_lines=len(each.lines[_LINES_EACH:]),
-            relation=each.relation,
+            relation="" if each.relation == "CALLS" else each.relation,
             dangling=each.is_dangling,
             via="" if each.via == self._target else each.via,
         )

@@ -34,7 +34,7 @@ class Reached:
         return self.node.role == Role.TEST
 
     def order(self) -> tuple[object, ...]:
-        weakness = not self.is_dangling, self.relation == "IMPORTS", not self.is_proven
+        weakness = not self.is_dangling, _DIRECT.index(self.relation), not self.is_proven
         return self.distance, weakness, self.node.role, self.node.path, self.lines
 
 
@@ -83,7 +83,7 @@ async def direct_callers(snapshot: Snapshot, node: Node) -> list[Reached]:
     """What uses one node: source before tests, and calls before other uses."""
     edges = [e for e in await edges_reaching(snapshot, [node], _DIRECT) if e.source != node.key]
     step = await _step(snapshot, edges, {node.key: (node, True)}, 1)
-    return sorted(step, key=lambda r: (r.node.role, _DIRECT.index(r.relation), r.order()))
+    return sorted(step, key=lambda r: (r.node.role, r.order()))
 
 
 async def _step(

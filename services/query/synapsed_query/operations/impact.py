@@ -110,7 +110,7 @@ def _list(
     callers.extend(allowance.total // 8 if tests.unshown else 0, max_distance=1)
     tests.extend(allowance.floor(0.125))
     callers.extend(0, max_distance=1)
-    callers.quote(lines)
+    callers.quote(lines, unspent + allowance.total // 5)
     callers.extend(max(unspent, (allowance.left + unspent) // 2))
     tests.extend(unspent)
     callers.extend(unspent)
