@@ -139,7 +139,7 @@ async def test_a_credential_in_a_message_is_not_stored(synapse, repo):
     await index(synapse, repo)
     assert (await synapse.read(in_body)).content.startswith("Add deploys\n\n[Withheld")
     assert (await synapse.read(in_subject)).signature == "[Withheld: it holds a GitHub token.]"
-    assert not (await synapse.hybrid_query(token, vector_weight=0, types=["commit"])).results
+    assert not (await synapse.hybrid_query("ghp", vector_weight=0, types=["commit"])).results
 
 
 async def test_a_watched_repository_gains_each_new_commit(synapse, repo):

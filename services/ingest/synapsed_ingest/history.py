@@ -82,8 +82,7 @@ def _analyse(commit: Commit, changes: bytes) -> Analysis:
         card=hash64(subject.encode()) if subject else None,
         card_text=subject,
         context_words=index_words(commit.author),
-        # A hash is one word, but a query's is cut up like any identifier.
-        body_words=index_words(f"{message} {name} {commit.hash}"),
+        body_words=index_words(message),
     )
     return Analysis(role=Role.OTHER, text=pack_text(text), facts=changes, nodes=[node])
 

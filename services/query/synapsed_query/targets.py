@@ -19,7 +19,7 @@ from synapsed_shared.words import query_words
 MAX_SCOPES = 100
 MAX_TARGET_CHARACTERS = 4_096
 _CODE_ID = re.compile(r"[0-9a-f]{32}")
-_COMMIT_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+COMMIT_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 _OVERLOAD = re.compile(r"~\d+(?=\.|$)")
 _LOOKS_LIKE_PATH = re.compile(r"/|^\.|\.[a-z]{1,4}$")
 _CHOICES = 10
@@ -158,7 +158,7 @@ async def _by_shorthand(view: View, text: str) -> Target:
     readings = [Scope("", clean_path(place.replace("\\", "/")), symbol.replace("::", "."))]
     as_name = Scope("", symbol=text.replace("::", "."))
     readings += [as_name] if "/" not in place else []
-    readings += [Scope("", commit=text)] if _COMMIT_HASH.fullmatch(text) else []
+    readings += [Scope("", commit=text)] if COMMIT_HASH.fullmatch(text) else []
     for reading in readings:
         matches = [m for w in view.default_workspaces() for m in await _matches(w, reading)]
         if target := _only(text, matches):

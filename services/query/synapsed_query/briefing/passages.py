@@ -85,7 +85,8 @@ async def _callees(snapshot: Snapshot, node: Node) -> list[str]:
     links: dict[int, str] = {}
     for edge in edges:
         if callee := nodes.get(edge.target):
-            links.setdefault(edge.target, _link(callee, callee.start_line, edge.resolved))
+            link = _link(callee, callee.start_line, edge.resolved)
+            links.setdefault(edge.target, callee.path if callee.type == "file" else link)
     return list(links.values())
 
 

@@ -108,10 +108,10 @@ def _list(
     callers = Listing([each for each in found if not each.is_test], target, allowance)
     tests = Listing([each for each in found if each.is_test], target, allowance)
     callers.extend(allowance.total // 8 if tests.unshown else 0, max_distance=1)
-    tests.extend(allowance.floor(0.125))
+    tests.extend(allowance.floor(0.11))
     callers.extend(0, max_distance=1)
     callers.quote(lines, unspent + allowance.total // 5)
-    callers.extend(max(unspent, (allowance.left + unspent) // 2))
+    callers.extend(min(allowance.floor(0.07), (allowance.left + unspent) // 2))
     tests.extend(unspent)
     callers.extend(unspent)
     answer.callers, answer.tests = callers.groups, tests.groups

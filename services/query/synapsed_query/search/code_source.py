@@ -12,7 +12,7 @@ from synapsed_query.code.snapshot import Edge, Node, Snapshot
 from synapsed_query.code.table import NodeTable, Scores, Slots
 from synapsed_query.context import Context
 from synapsed_query.search import code_ranking as ranking
-from synapsed_query.search.commits import keep_few_commits
+from synapsed_query.search.commits import keep_few_commits, raise_named_commits
 from synapsed_query.search.excerpts import excerpt
 from synapsed_query.search.source import (
     CHANNEL_DEPTH,
@@ -248,7 +248,9 @@ async def _lexical(snapshot: Snapshot, table: NodeTable, query: Query) -> Scores
     names = ranking.names_in(query.text)
     symbols = await snapshot.symbols_named(n.rpartition(".")[2] for n in names) if names else []
     definitions = ranking.definition_scores(names, symbols)
-    return ranking.lexical_scores(table, query.words, postings, definitions)
+    scores = ranking.lexical_scores(table, query.words, postings, definitions)
+    await raise_named_commits(snapshot, table, query.text, scores)
+    return scores
 
 
 def _best(table: NodeTable, scores: Scores) -> Slots:
