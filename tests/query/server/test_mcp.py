@@ -115,7 +115,7 @@ def test_the_tool_list_stays_within_its_budget():
         listed = [
             tool.model_dump_json(by_alias=True, exclude_none=True) for tool in tools.list(group)
         ]
-        assert len(",".join(listed)) <= budget
+        assert len('{"tools":[' + ",".join(listed) + "]}") <= budget
 
 
 async def test_a_modern_call_whose_headers_disagree_is_refused(http):

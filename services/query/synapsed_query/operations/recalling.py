@@ -60,8 +60,8 @@ class MemoryList(msgspec.Struct, omit_defaults=True):
 
 @operation("GET /api/recall", tool="synapse_recall", groups=("core",))
 async def recall(context: Context, request: RecallRequest) -> MemoryList:
-    """List what is remembered about a project, folder, file or symbol, most important first.
-    Distrust one whose anchor.status is stale, suspect or missing: its code changed."""
+    """List memories, most important first. Distrust one whose anchor.status is stale, suspect or
+    missing: its code changed."""
     targets, warnings = await read_targets(context, request.scopes)
     where = replace(
         _states(request),

@@ -50,8 +50,8 @@ class RememberRequest(Request):
 
 @operation("POST /api/memory", tool="synapse_remember", effect="write", groups=("core",))
 async def remember(context: Context, request: RememberRequest) -> Stored:
-    """Store a fact, decision, convention or warning for later sessions, tied to the code it is
-    about. Importance above 0.8 never fades."""
+    """Store a fact for later sessions, tied to the code it is about. Importance above 0.8 never
+    fades."""
     draft = Draft(
         text=request.text,
         target=request.target_scope,
@@ -154,8 +154,8 @@ _ACTIONS: dict[str, Action] = {
     "PATCH /api/memory/{id}", tool="synapse_update_memory", effect="destroy", groups=("core",)
 )
 async def update_memory(context: Context, request: UpdateRequest) -> Updated:
-    """Edit a memory, confirm that it still holds, archive it, restore an archived, superseded or
-    expired one, or delete it. Only delete cannot be undone."""
+    """Edit, re-anchor, archive, restore or delete a memory, or confirm that it still holds. Only
+    delete is final."""
     if request == UpdateRequest(request.id):
         raise InvalidRequest("Nothing to change. Give an action, or a field such as text or tags.")
     async with context.service.memories.store.read() as reads:

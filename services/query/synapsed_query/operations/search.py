@@ -12,8 +12,8 @@ from synapsed_query.search.source import GraphPath, Hit, Ranks
 
 @operation("POST /api/query", tool="synapse_hybrid_query", groups=("core",))
 async def hybrid_query(context: Context, request: SearchRequest) -> SearchResult:
-    """Search code, docs and memories by words, meaning and the call graph. Each hit gives its
-    path, lines and the lines that matched. synapse_read gives the rest."""
+    """Search code, docs and memories by words, meaning and calls. Hits are excerpts: synapse_read
+    gives the rest."""
     return await search(context, request)
 
 

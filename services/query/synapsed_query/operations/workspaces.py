@@ -69,8 +69,7 @@ class IndexReport(msgspec.Struct, rename="camel"):
     groups=("core",),
 )
 async def index_workspace(context: Context, request: IndexRequest) -> IndexReport:
-    """Index a project folder and keep watching it. Needed once per folder: edits are picked up by
-    themselves."""
+    """Index a project folder and keep watching it. Needed only once."""
     store = context.service.settings.store
     workspace = await registered(context, await register_workspace(context, request))
     seconds = clamp(request.wait_seconds, 0, 3600)
@@ -176,7 +175,7 @@ class Status(msgspec.Struct, omit_defaults=True):
 
 @operation("GET /api/status", tool="synapse_status", groups=("core",))
 async def status(context: Context, request: StatusRequest) -> Status:
-    """List the indexed workspaces and how current each is."""
+    """List the workspaces and how current each is."""
     settings = context.service.settings
     view = await context.service.catalog.view(context.caller.workspace)
     workspaces, file = view.workspaces, None

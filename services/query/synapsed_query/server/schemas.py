@@ -8,7 +8,11 @@ import msgspec
 Schema = dict[str, Any]
 
 # Every character is paid for in each conversation, and these tell a model nothing.
-_DROPPED = ("title", "discriminator", "propertyNames", "prefixItems", "minLength", "maxLength")
+_DROPPED = (
+    *("title", "discriminator", "propertyNames", "prefixItems"),
+    # Limits that are seldom met, and that a refusal then names.
+    *("minLength", "maxLength", "maxItems", "exclusiveMinimum"),
+)
 
 
 def input_schema(request_type: type) -> Schema:
