@@ -44,6 +44,10 @@ _BATCH = 2000
 class Mirror:
     """Arrays with one item per memory, in entry order. For one task at a time."""
 
+    _revision: int
+    _size: int
+    _deleted: int
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._model = ""
@@ -113,9 +117,7 @@ class Mirror:
 
     def _clear(self, table: Table | None) -> None:
         self.table = table
-        self._revision: int = 0
-        self._size: int = 0
-        self._deleted = 0
+        self._revision = self._size = self._deleted = 0
         types = _COLUMNS | {"present": np.bool_, "length": np.float32}
         self._arrays: dict[str, NDArray[Any]] = {name: np.zeros(0, t) for name, t in types.items()}
         self._arrays["vector"] = np.zeros((0, table.dimensions if table else 0), np.int8)
