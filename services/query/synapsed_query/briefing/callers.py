@@ -87,11 +87,12 @@ class Listing:
                 caller.code = code
 
     def _caller(self, each: Reached) -> Caller:
+        via = f"{each.via}, …" if each.has_other_targets else each.via
         return Caller(
             name=each.node.qualified_name or TOP_LEVEL,
             lines=sorted(each.lines[:_LINES_EACH]),
             more_lines=len(each.lines[_LINES_EACH:]),
             relation="" if each.relation == "CALLS" else each.relation,
             dangling=each.is_dangling,
-            via="" if each.via == self._target else each.via,
+            via="" if via == self._target else via,
         )

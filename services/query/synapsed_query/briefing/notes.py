@@ -62,6 +62,23 @@ async def memories_about(
     return list({memory.id: memory for memory in found}.values())
 
 
+async def memories_at(
+    context: Context, workspace: Workspace, scopes: Sequence[Scope]
+) -> list[Memory]:
+    """Those on exactly these symbols, most important first."""
+    wanted = {scope.local for scope in scopes if scope.symbol}
+    if not wanted:
+        return []
+    moves = await former_scopes(context, workspace)
+    wanted |= {before for before, now in moves.items() if now in wanted}
+    project = workspace.project
+    where = replace(
+        live(now_ms()), areas=[Area(project.id, Scope(project.name))], anchored_at=wanted
+    )
+    async with context.service.memories.store.read() as reads:
+        return await reads.select(where, "importance", _MAX_MEMORIES)
+
+
 async def fit_notes(
     context: Context, memories: Sequence[Memory], allowance: Allowance, share: float
 ) -> list[Note]:

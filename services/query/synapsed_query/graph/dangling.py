@@ -66,6 +66,7 @@ async def dangling_uses(snapshot: Snapshot, removed: Collection[Removed]) -> lis
                 key, Reached(nodes[key], 1, False, use.relation, name, [], True)
             )
             reached.lines = sorted({*reached.lines, use.line})
+            reached.has_other_targets |= name != reached.via
     return list(found.values())
 
 

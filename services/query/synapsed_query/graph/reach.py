@@ -28,6 +28,8 @@ class Reached:
     lines: list[int]
     # Whether what it calls has been removed.
     is_dangling: bool = False
+    # Whether some of its lines call something other than ``via``.
+    has_other_targets: bool = False
 
     @property
     def is_test(self) -> bool:
@@ -106,6 +108,7 @@ async def _step(
             )
         elif known.relation == edge.relation and edge.line not in known.lines:
             known.lines.append(edge.line)
+            known.has_other_targets |= frontier[edge.target][0].label != known.via
     return list(step.values())
 
 

@@ -6,7 +6,7 @@ import msgspec
 
 from synapsed_query.briefing.allowance import DEFAULT_TOKENS, Allowance, MaxTokens
 from synapsed_query.briefing.callers import FileCallers, Listing, direct_lines
-from synapsed_query.briefing.notes import Note, fit_notes, memories_about
+from synapsed_query.briefing.notes import Note, fit_notes, memories_about, memories_at
 from synapsed_query.briefing.subject import Change, diff_since, extent_of, subject_at, subject_of
 from synapsed_query.context import Context
 from synapsed_query.graph.calls import Unbound, count_unbound
@@ -85,6 +85,10 @@ async def impact(context: Context, request: ImpactRequest) -> Impact:
     memories = await memories_about(
         context, workspace.project, workspace, subject.scopes, whole_project=False
     )
+    # The change would make the notes on its direct callers suspect.
+    scopes = [each.node.scope("") for each in reach.found if each.distance == 1]
+    on_callers = await memories_at(context, workspace, scopes)
+    memories += [memory for memory in on_callers if memory not in memories]
     if subject.changes is not None:
         answer.changed = allowance.take("changed", subject.changes, 0.3)
     answer.memories = await fit_notes(context, memories, allowance, 0.2)
