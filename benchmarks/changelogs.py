@@ -17,7 +17,9 @@ from benchmarks.labels import Span
 from benchmarks.releases import source_release
 
 _ENTRY = re.compile(r"^[-*] +(\S.*(?:\n+ +\S.*)*)", re.MULTILINE)
-_REFERENCE = re.compile(r":(?:issue|ticket|pr|user|cve|ghsa):`[^`]*`|`?#\d+( <[^>]*>`_+)?|\S+://\S+")
+_REFERENCE = re.compile(
+    r":(?:issue|ticket|pr|user|cve|ghsa):`[^`]*`|`?#\d+( <[^>]*>`_+)?|\S+://\S+"
+)
 _MARKUP = re.compile(r":[\w:]+:(?=`)|[`~]|\*Related.*|\(\)(?=\.$)|-- by\W*?(?:\.|$)")
 # With more, as after a change of formatter, nearly any hit would count.
 _MAX_ANSWERS = 40

@@ -41,9 +41,13 @@ def index_words(text: str) -> str:
 
 def query_words(text: str) -> list[str]:
     """The distinct words to look for. Filler such as "the" counts only when it is all there is."""
+    return list(dict.fromkeys(" ".join(map(_ANALYSED.__getitem__, query_tokens(text))).split()))
+
+
+def query_tokens(text: str) -> list[str]:
+    """A query's words and identifiers as they were written, without filler."""
     tokens = _tokens(text)
-    meaningful = [token for token in tokens if token.lower() not in _STOP_WORDS] or tokens
-    return list(dict.fromkeys(" ".join(map(_ANALYSED.__getitem__, meaningful)).split()))
+    return [token for token in tokens if token.lower() not in _STOP_WORDS] or tokens
 
 
 def plain_words(text: str) -> str:

@@ -2,18 +2,24 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
 import apsw
 
+from synapsed_query.code import ranking_rows
+from synapsed_query.code.postings import CAPACITY
 from synapsed_query.code.snapshot import Snapshot
 from synapsed_query.code.table import NodeTable
 from synapsed_query.connection import Connection, Parameters
 from synapsed_shared.errors import Unavailable
 from synapsed_shared.index_format import SCHEMA
 from synapsed_shared.store import file_identity
+
+_WORTH_WARMING = 10_000
+_COMMON_WORD_NODES = 150
 
 
 class Index:
@@ -27,6 +33,8 @@ class Index:
         self._probe: apsw.Connection | None = None
         self._probed: object = None
         self._opened = 0
+        self._warmed: object = None
+        self._warming: asyncio.Task[None] | None = None
 
     @contextlib.asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Snapshot]:
@@ -73,7 +81,39 @@ class Index:
         self._table = await table.caught_up(snapshot)
         return self._table
 
+    def warm_up(self) -> None:
+        """Read the common words in the background: each would slow the first search to use it."""
+        table = self._table
+        is_due = self._warmed is not table.postings_cache and table.node_count > _WORTH_WARMING
+        is_busy = table.versions.progress.state == "indexing" or self._warming
+        if is_due and not is_busy:
+            self._warmed = table.postings_cache
+            self._warming = asyncio.create_task(self._read_common_words())
+
+    async def _read_common_words(self) -> None:
+        try:
+            async with self.snapshot() as snapshot:
+                words = await ranking_rows.common_words(snapshot, _COMMON_WORD_NODES)
+            totals = itertools.accumulate(count for _, count in words)
+            fitting = [
+                (w, t) for (w, _), t in zip(words, totals, strict=True) if t < CAPACITY * 0.8
+            ]
+            # A few milliseconds at a time, since searches wait for the same connection.
+            for _, group in itertools.groupby(fitting, key=lambda pair: pair[1] // 2_000):
+                async with self.snapshot() as snapshot:
+                    table = await self.table(snapshot)
+                    if table.postings_cache is not self._warmed:
+                        return
+                    await table.postings(snapshot, [word for word, _ in group])
+        except Unavailable:
+            pass  # the next search says why
+        finally:
+            self._warming = None
+
     async def close(self) -> None:
+        if warming := self._warming:
+            warming.cancel()
+            await asyncio.wait([warming])
         async with self._lock:
             self._close_probe()
             await self._close()

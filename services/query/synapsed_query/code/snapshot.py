@@ -1,6 +1,6 @@
 """The queries that read an index."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -18,11 +18,6 @@ _NODES = (
 )
 _LISTED = "(SELECT value FROM json_each(?))"
 _IN_FILE = "f.path = ? AND n.id BETWEEN f.first_node AND f.first_node + f.node_count - 1"
-# A name in a hit counts for more than the file and owner around it, and those more than the body.
-_POSTINGS = (
-    "SELECT group_concat(id), group_concat(CAST(score * -1e9 AS INTEGER)) FROM"
-    " (SELECT rowid AS id, bm25(words, 5, 1.5, 1) AS score FROM words(?) LIMIT -1);"
-)
 
 
 class Node(msgspec.Struct, frozen=True):
@@ -150,7 +145,7 @@ class Snapshot:
         """Entities whose names share the most with ``words``."""
         return await self._nodes(
             "n.id IN (SELECT rowid FROM words(?) ORDER BY bm25(words, 1, 0, 0) LIMIT ?)",
-            *("name: (" + " OR ".join(map(_phrase, words)) + ")", limit),
+            *("name: (" + " OR ".join(map(phrase, words)) + ")", limit),
         )
 
     async def texts(self, file_ids: Iterable[int]) -> dict[int, str]:
@@ -184,6 +179,14 @@ class Snapshot:
         )
         return [FileState(*row) for row in rows]
 
+    async def skipped(self, reason: str) -> list[tuple[str, str]]:
+        """Paths, and why they are skipped. An empty ``reason`` gives them all."""
+        return await self.rows(
+            "SELECT path, skipped FROM files WHERE skipped NOT NULL AND ? IN ('', skipped)"
+            " ORDER BY path",
+            (reason,),
+        )
+
     async def counts(self) -> tuple[int, int, int]:
         """Indexed files, skipped files and symbols."""
         [row] = await self.rows(
@@ -208,38 +211,6 @@ class Snapshot:
             tallies.setdefault(group, {})[name] = count
         return tallies
 
-    async def postings(
-        self, words: Sequence[str]
-    ) -> list[tuple[NDArray[np.int64], NDArray[np.float32]]]:
-        """For each word, the ids of the nodes that have it, and its BM25 score in each."""
-        # As two strings, since a Python tuple per row would cost more than the search.
-        rows = await self.rows(_POSTINGS * len(words), [_phrase(word) for word in words])
-        return [(integers(ids), (integers(s) / 1e9).astype(np.float32)) for ids, s in rows]
-
-    async def file_ids(self) -> NDArray[np.int64]:
-        return integers(await self._value("SELECT group_concat(id) FROM files WHERE node_count"))
-
-    async def files_after(self, file_id: int) -> list[tuple[int, str, int]]:
-        return await self.rows(
-            "SELECT id, path, role FROM files WHERE id > ? AND node_count ORDER BY id", (file_id,)
-        )
-
-    async def node_page(self, after: int, limit: int) -> list[tuple[Any, ...]]:
-        """id, key, file, type, kind and vector."""
-        return await self.rows(
-            "SELECT n.id, key, file_id, type, kind, vector FROM nodes n"
-            " LEFT JOIN vectors USING (card) WHERE n.id > ? ORDER BY n.id LIMIT ?",
-            (after, limit),
-        )
-
-    async def vectors_between(self, after: int, last: int) -> list[tuple[int, bytes]]:
-        """The nodes that use the vectors with these ids."""
-        return await self.rows(
-            "SELECT n.id, vector FROM vectors v CROSS JOIN nodes n USING (card)"
-            " WHERE v.id > ? AND v.id <= ?",
-            (after, last),
-        )
-
     async def _nodes(self, condition: str, *parameters: object) -> list[Node]:
         return [Node(*row) for row in await self.rows(f"{_NODES} WHERE {condition}", parameters)]
 
@@ -251,11 +222,30 @@ class Snapshot:
         return [Edge(s, relation, t, line, bool(proven)) for s, relation, t, line, proven in rows]
 
 
+async def nodes_with_texts(
+    rows: Callable[[str, Sequence[object]], Awaitable[list[Any]]],
+    keys: Iterable[int],
+    piece_ids: Iterable[int],
+    with_text: Iterable[int],
+) -> list[tuple[Node, bytes | None]]:
+    """Entities and pieces, and the packed text of the files of those with a key in ``with_text``.
+
+    One statement, so it is consistent without a snapshot and takes one hop.
+    """
+    found = await rows(
+        f"SELECT *, (SELECT text FROM contents WHERE file_id = chosen.file_id AND key IN {_LISTED})"
+        f" FROM ({_NODES} WHERE n.key IN {_LISTED} AND n.type != 'piece'"
+        f" UNION ALL {_NODES} WHERE n.id IN {_LISTED} AND n.type = 'piece') chosen",
+        (json_list(with_text), json_list(keys), json_list(piece_ids)),
+    )
+    return [(Node(*row[:-1]), row[-1]) for row in found]
+
+
 def json_list(values: Iterable[object]) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 
-def _phrase(word: str) -> str:
+def phrase(word: str) -> str:
     return '"' + word.replace('"', '""') + '"'
 
 

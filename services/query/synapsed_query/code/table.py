@@ -1,31 +1,24 @@
 """A copy in RAM of what ranking needs to know about every node, updated piece by piece."""
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numkong
 import numpy as np
 from numpy.typing import NDArray
 
+from synapsed_query.code import ranking_rows
+from synapsed_query.code.file_names import FileNames
+from synapsed_query.code.postings import Postings, PostingsCache
 from synapsed_query.code.snapshot import Snapshot, Versions
 from synapsed_shared.vectors import Vectors, quantize
-from synapsed_shared.words import index_words
 
 Slots = NDArray[np.intp]
 Scores = NDArray[np.float32]
 
 _PAGE = 10_000
-_CACHED_POSTINGS = 2_000_000
-# BM25's term-frequency factor approaches k1 + 1.
-_SATURATION = 2.2
-
-
-class Postings(NamedTuple):
-    slots: Slots
-    # From 0 to 1: how much each node is about the word, however rare that is.
-    strength: Scores
+# Averages and counts over the whole index are worked out again once this share of it has changed.
+_DRIFT = 0.02
 
 
 class NodeTable:
@@ -41,22 +34,28 @@ class NodeTable:
         # Positions in ``classes``.
         self.node_class = np.zeros(0, np.int16)
         self.classes: dict[tuple[str, str], int] = {}
+        self.lines = np.zeros(0, np.int32)
         self.alive = np.zeros(0, np.bool_)
         self.paths: list[str] = []
         self.file_role = np.zeros(0, np.int8)
         self.file_alive = np.zeros(0, np.bool_)
         self.file_start: Slots = np.zeros(0, np.intp)
-        # For each word, the files with it in their own name, and in their folders' names.
-        self.named_by: dict[str, list[int]] = defaultdict(list)
-        self.placed_by: dict[str, list[int]] = defaultdict(list)
-        self.name_lengths: list[int] = []
+        self.file_sizes: Slots = np.zeros(0, np.intp)
+        self.file_names = FileNames()
+        # Of those alive.
+        self.node_count = self.file_count = 0
+        # By path: how many other files refer to a file.
+        self.users: dict[str, int] = {}
         # For whatever else is worked out from the nodes. Emptied when they change.
-        self.derived: dict[str, Any] = {}
+        self.derived: dict[Hashable, Any] = {}
+        # A new one when the old one's scores have drifted.
+        self.postings_cache = PostingsCache()
+        self._edition = 0
+        self._changed = 0
+        self._users_are_behind = True
         self._file_ids = np.zeros(0, np.int64)
         self._vectors = np.zeros((0, 0), np.int8)
         self._inverse_norms: Scores = np.zeros(0, np.float32)
-        self._postings: dict[str, Postings] = {}
-        self._cached = 0
 
     async def caught_up(self, snapshot: Snapshot) -> "NodeTable":
         """This table with what it lacks added, or a new one when that is less work."""
@@ -71,16 +70,7 @@ class NodeTable:
         return table
 
     async def postings(self, snapshot: Snapshot, words: Sequence[str]) -> list[Postings]:
-        if self._cached > _CACHED_POSTINGS:
-            self._forget_postings()
-        if missing := [word for word in words if word not in self._postings]:
-            rows = int(np.count_nonzero(self.alive))
-            for word, (ids, scores) in zip(missing, await snapshot.postings(missing), strict=True):
-                # FTS5's own rarity factor, which ranking replaces: it is nil in a small index.
-                rarity = max(math.log((rows - len(ids) + 0.5) / (len(ids) + 0.5)), 1e-6)
-                self._postings[word] = Postings(self.slots_of(ids), scores / (rarity * _SATURATION))
-                self._cached += len(ids) + 20
-        return [self._postings[word] for word in words]
+        return await self.postings_cache.get(snapshot, words, self.ids, self.alive, self._edition)
 
     def cosines(self, vector: Vectors) -> Scores:
         """The cosine of every node with ``vector``; 0 for one that has no vector."""
@@ -88,9 +78,10 @@ class NodeTable:
         if self._vectors.shape[1] != len(vector):
             return np.zeros(count, np.float32)
         query = quantize(vector)[None]
-        dots = np.asarray(numkong.cdist(query, self._vectors[:count], metric="dot"))[0]
-        cosines: Scores = dots.astype(np.float32) * self._inverse_norms
-        return cosines / max(float(np.linalg.norm(query)), 1.0)
+        cosines: Scores = np.asarray(numkong.dot(self._vectors[:count], query), np.float32)
+        cosines *= self._inverse_norms
+        cosines /= max(float(np.linalg.norm(query)), 1.0)
+        return cosines
 
     def has_vectors(self) -> bool:
         return bool(self._vectors.size)
@@ -100,41 +91,50 @@ class NodeTable:
 
     async def _load(self, snapshot: Snapshot, now: Versions) -> None:
         had_nodes = len(self.ids)
-        file_ids = await snapshot.file_ids()
-        if now.last_node != self.versions.last_node or len(file_ids) != self.file_alive.sum():
-            last_file = int(self._file_ids[-1]) if self.paths else 0
-            self._add_files(await snapshot.files_after(last_file))
-            while page := await snapshot.node_page(int(self.ids.max(initial=0)), _PAGE):
-                self._add_nodes(page)
-                if len(page) < _PAGE:
-                    break
-            self.file_alive = np.isin(self._file_ids, file_ids)
-            self.alive = self.file_alive[self.file]
-            self.file_start = np.searchsorted(self.file, np.arange(len(self.paths)))
-            self.derived = {}
-            self._forget_postings()
+        file_ids = await ranking_rows.file_ids(snapshot)
+        if now.last_node != self.versions.last_node or len(file_ids) != self.file_count:
+            await self._load_nodes(snapshot, file_ids)
         for after in range(self.versions.last_vector, now.last_vector if had_nodes else 0, _PAGE):
-            if rows := await snapshot.vectors_between(after, after + _PAGE):
+            if rows := await ranking_rows.vectors_between(snapshot, after, after + _PAGE):
                 ids, vectors = zip(*rows, strict=True)
                 self._put_vectors(self.slots_of(ids), vectors)
+        # Edges are complete only once indexing is.
+        if self._users_are_behind and now.progress.state != "indexing":
+            self.users = dict(await ranking_rows.users_per_file(snapshot))
+            self._users_are_behind, self.derived = False, {}
         self.versions = now
 
+    async def _load_nodes(self, snapshot: Snapshot, file_ids: NDArray[np.int64]) -> None:
+        had, had_alive = len(self.ids), self.node_count
+        self._add_files(
+            await ranking_rows.files_after(snapshot, self._file_ids.max(initial=0).item())
+        )
+        while page := await ranking_rows.node_page(snapshot, self.ids.max(initial=0).item(), _PAGE):
+            self._add_nodes(page)
+            if len(page) < _PAGE:
+                break
+        self.file_alive = np.isin(self._file_ids, file_ids)
+        self.alive = self.file_alive[self.file]
+        self.node_count, self.file_count = int(np.count_nonzero(self.alive)), len(file_ids)
+        self.file_start = np.searchsorted(self.file, np.arange(len(self.paths)))
+        self.file_sizes = np.diff(self.file_start, append=len(self.ids))
+        self.derived = {}
+        self._edition += 1
+        added = len(self.ids) - had
+        self._changed += max(added, had_alive + added - self.node_count)
+        if self._changed > _DRIFT * self.node_count or self.node_count < _PAGE:
+            self.postings_cache, self._changed, self._users_are_behind = PostingsCache(), 0, True
+
     def _add_files(self, rows: list[tuple[int, str, int]]) -> None:
-        for slot, (_, path, _) in enumerate(rows, len(self.paths)):
-            folder, _, name = path.rpartition("/")
-            name_words = set(index_words(name.rpartition(".")[0] or name).split())
-            for word in name_words:
-                self.named_by[word].append(slot)
-            for word in set(index_words(folder).split()) - name_words:
-                self.placed_by[word].append(slot)
-            self.name_lengths.append(len(name_words))
+        for _, path, _ in rows:
             self.paths.append(path)
+            self.file_names.add(path)
         self._file_ids = _extended(self._file_ids, [row[0] for row in rows])
         self.file_role = _extended(self.file_role, [row[2] for row in rows])
 
     def _add_nodes(self, rows: list[tuple[Any, ...]]) -> None:
         start = len(self.ids)
-        ids, keys, file_ids, types, kinds, vectors = zip(*rows, strict=True)
+        ids, keys, file_ids, types, kinds, lines, vectors = zip(*rows, strict=True)
         classes = [
             self.classes.setdefault(pair, len(self.classes))
             for pair in zip(types, kinds, strict=True)
@@ -143,6 +143,7 @@ class NodeTable:
         self.keys = _extended(self.keys, keys)
         self.file = _extended(self.file, np.searchsorted(self._file_ids, file_ids))
         self.node_class = _extended(self.node_class, classes)
+        self.lines = _extended(self.lines, lines)
         # A piece follows its entity in the same file, which may have begun on the page before.
         file_start = int(np.searchsorted(self.file, self.file[start]))
         first_with_key: dict[int, int] = {}
@@ -166,9 +167,6 @@ class NodeTable:
             self._vectors[slots] = matrix
             squares = np.einsum("ij,ij->i", matrix, matrix, dtype=np.int32)
             self._inverse_norms[slots] = 1 / np.sqrt(np.maximum(squares, 1))
-
-    def _forget_postings(self) -> None:
-        self._postings, self._cached = {}, 0
 
 
 def _extended(array: NDArray[Any], values: Any) -> NDArray[Any]:

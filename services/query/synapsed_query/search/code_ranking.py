@@ -1,131 +1,205 @@
-"""Scoring every node of an index against a query. docs/search.md explains each signal."""
+"""Scoring the nodes of an index against a query. docs/search.md explains each signal."""
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from synapsed_query.code.snapshot import Node
-from synapsed_query.code.table import NodeTable, Postings, Scores
+from synapsed_query.code import ranking_rows
+from synapsed_query.code.postings import Postings
+from synapsed_query.code.snapshot import Snapshot
+from synapsed_query.code.table import NodeTable, Scores, Slots
+from synapsed_shared.words import index_words, query_tokens
 
 _IDENTIFIER = re.compile(r"[^\W\d][\w$]*(?:(?:\.|::)[^\W\d]\w*)*")
 _LOOKS_LIKE_CODE = re.compile(r"_|.[A-Z]|\w[.:]\w")
 _ABOUT_TESTS = re.compile(r"(?:\b|_)(?:test|spec)s?(?:\b|_)", re.IGNORECASE)
+_ABOUT_PROSE = re.compile(r"\b(?:docs|readme|changelog|guide|tutorial|release notes)\b", re.I)
+_MAX_PAIRS = 16
+_MAX_QUOTING = 200
+# What unrelated texts commonly reach.
+_COSINE_FLOOR = 0.1
+# Brings a good hit to about 1, as other sources have it.
+_SCALE = 0.65
 
 
-@dataclass
+def _weight(value: float) -> Any:
+    return field(default=value, metadata={"off": 0.0})
+
+
+def _factor(value: float) -> Any:
+    return field(default=value, metadata={"off": 1.0})
+
+
+@dataclass(frozen=True)
 class Weights:
-    # Lexical.
-    node: float = 0.5
-    file: float = 0.35
-    file_name: float = 0.15
-    folder: float = 0.05
-    definition: float = 0.5
-    size: float = 0.0
-    # Vector.
-    file_vector: float = 0.3
-    # Priors.
-    side: float = 0.75
-    test: float = 0.65
-    prose: float = 0.7
-    other: float = 0.6
-    minor: float = 0.9
-    whole: float = 0.95
-    # The final order.
-    vector: float = 1.0
-    graph: float = 0.05
-    saturation: float = 1.0
-    length: float = 0.3
+    bm25: float = _weight(0.9)
+    coverage: float = _weight(0.2)
+    joined_words: float = _weight(0.45)
+    definition: float = _weight(0.8)
+    mention: float = _weight(0.2)
+    quotation: float = _weight(1.2)
+    file_words: float = _weight(0.4)
+    file_name: float = _weight(0.15)
+    whole_file_name: float = _weight(0.05)
+    folder: float = _weight(0.15)
+    cosine: float = _weight(0.6)
+    file_cosine: float = _weight(0.12)
+    neighbour: float = _weight(0.05)
+    neighbour_file: float = _weight(0.08)
+    tests: float = _factor(0.65)
+    prose_and_data: float = _factor(0.55)
+    examples_and_vendored: float = _factor(0.75)
+    not_a_function: float = _factor(0.88)
+    length: float = _factor(1.3)
+    file_users: float = _factor(1.1)
+    file_depth: float = _factor(0.955)
+    same_file: float = _factor(0.7)
 
 
 WEIGHTS = Weights()
 
 
-def names_in(text: str) -> dict[str, float]:
-    """The query's identifiers, each with how surely it names a definition."""
-    names = [name.replace("::", ".") for name in _IDENTIFIER.findall(text)][:32]
-    if len(names) == 1:
-        return {names[0]: 1.0}
-    return {name: 0.5 for name in names if _LOOKS_LIKE_CODE.search(name)}
+def blend() -> tuple[float, float, float]:
+    return _SCALE, _SCALE * WEIGHTS.cosine, _SCALE * (WEIGHTS.neighbour + WEIGHTS.neighbour_file)
 
 
-def definition_scores(names: dict[str, float], symbols: Sequence[Node]) -> dict[int, float]:
-    """By node id: how exactly the query names each of these symbols."""
-    scores: dict[int, float] = {}
-    for symbol in symbols:
-        spelling = "." + symbol.qualified_name.partition("~")[0]
-        for name, certainty in names.items():
-            if symbol.kind != "section" and spelling.lower().endswith("." + name.lower()):
-                exactness = 1.0 if spelling.endswith("." + name) else 0.5
-                depth = 1.0 if spelling.count(".") == name.count(".") + 1 else 0.8
-                scores[symbol.id] = max(scores.get(symbol.id, 0), certainty * exactness * depth)
+async def lexical_scores(
+    snapshot: Snapshot, table: NodeTable, text: str, words: Sequence[str], priors: Scores
+) -> Scores:
+    """What a node's own words, its file's words and its path say. ``priors`` are 0 to exclude."""
+    w = WEIGHTS
+    tokens = query_tokens(text)
+    pairs = _joined_pairs(tokens)
+    postings = await table.postings(snapshot, [*words, *pairs])
+    found = [each for each in postings[: len(words)] if len(each.slots)]
+    rarities = [_rarity(len(each.slots), table.node_count) for each in found]
+    # Words that the index lacks cannot be matched, but a query made mostly of them is not for it.
+    total = (sum(rarities) or 1) * math.sqrt(len(words) / max(len(found), 1))
+    scores = np.zeros(len(table.ids), np.float32)
+    for (slots, strength, *_), rarity in zip(found, rarities, strict=True):
+        scores[slots] += rarity / total * (w.bm25 * strength + (w.coverage or 1e-6))
+    for slots, strength, *_ in postings[len(words) :]:
+        if len(slots):
+            scores[slots] += (
+                w.joined_words * _rarity(len(slots), table.node_count) / total * strength
+            )
+    matched = np.flatnonzero(scores > 0)
+    scores[matched] += _file_scores(table, words, found)[table.file[matched]]
+    for node_id, score in (await _definitions(snapshot, text)).items():
+        scores[table.slots_of([node_id])] += score
+    scores *= priors
+    # Whoever quotes a line wants that line, in whatever kind of file.
+    if len(found) == len(words):
+        slots = table.slots_of(
+            await ranking_rows.quoting(snapshot, index_words(text), _MAX_QUOTING)
+        )
+        certainty = min(len(tokens) / 4, 1) / math.sqrt(len(slots) or 1)
+        scores[slots] += w.quotation * certainty * (priors[slots] > 0)
     return scores
 
 
-def lexical_scores(
-    table: NodeTable,
-    words: Sequence[str],
-    postings: Sequence[Postings],
-    definitions: dict[int, float],
-) -> Scores:
-    """A node's own words, plus what its file as a whole and the file's path say."""
-    w = WEIGHTS
-    node_count, file_count = int(np.count_nonzero(table.alive)), int(table.file_alive.sum())
-    sizes = np.diff(table.file_start, append=len(table.ids))
-    typical = node_count / max(file_count, 1)
-    saturation = w.saturation * (1 - w.length + w.length * sizes / typical)
-    nodes = np.zeros(len(table.ids), np.float32)
-    files, named, placed = np.zeros((3, len(table.paths)))
-    node_total = file_total = 1e-9
-    for word, (slots, strength) in zip(words, postings, strict=True):
-        rarity = _rarity(len(slots), node_count)
-        nodes[slots] += rarity * strength
-        node_total += rarity
-        mentions = np.bincount(table.file[slots], strength, len(files))
-        file_rarity = _rarity(np.count_nonzero(mentions), file_count)
-        files += file_rarity * mentions / (mentions + saturation)
-        file_total += file_rarity
-        named[table.named_by.get(word, [])] += 1
-        placed[table.placed_by.get(word, [])] += 1
-    by_file = (
-        w.file * files / file_total
-        + w.file_name * named / np.sqrt(np.maximum(table.name_lengths, 1) * max(len(words), 1))
-        + w.folder * placed / math.sqrt(max(len(words), 1))
-        + w.size * np.minimum(np.log(sizes) / 5, 1)
-    )
-    matched = np.flatnonzero(nodes)
-    nodes[matched] = w.node * nodes[matched] / node_total + by_file[table.file[matched]]
-    nodes[table.slots_of(list(definitions))] += w.definition * np.array(list(definitions.values()))
-    return nodes
-
-
-def vector_scores(table: NodeTable, cosines: Scores) -> Scores:
-    """A node's own cosine, drawn toward that of its file's card."""
-    share = WEIGHTS.file_vector
-    of_file = np.where(cosines[table.file_start] != 0, cosines[table.file_start], np.nan)
-    mixed = (1 - share) * cosines + share * of_file[table.file].astype(np.float32)
-    return np.where(np.isnan(mixed) | (cosines == 0), cosines, mixed)
+def vector_scores(table: NodeTable, cosines: Scores, slots: Slots) -> Scores:
+    """A node's own likeness to the query and, more faintly, its file's. Without priors."""
+    own = np.where(cosines[slots] != 0, cosines[slots], cosines[table.owner[slots]])
+    of_file = cosines[table.file_start[table.file[slots]]]
+    share = WEIGHTS.file_cosine / (WEIGHTS.cosine or 1)
+    scores: Scores = np.maximum(own - _COSINE_FLOOR, 1e-3 * (own > 0)) + share * of_file
+    return scores
 
 
 def priors(table: NodeTable, text: str) -> Scores:
-    """How likely each node is to be wanted, whatever its words: source before tests and docs."""
+    """How likely each node is to be wanted, whatever its words."""
     w = WEIGHTS
-    test = 1.0 if _ABOUT_TESTS.search(text) else w.test
-    if (name := f"priors {test}") not in table.derived:
-        by_role = np.array([1.0, w.side, test, w.prose, w.other], np.float32)
-        by_class = np.array(
-            [
-                w.minor if kind in ("variable", "constant") else 1 if type_ == "symbol" else w.whole
-                for type_, kind in table.classes
-            ],
-            np.float32,
+    tests = 0.9 if _ABOUT_TESTS.search(text) else w.tests
+    prose = 1.0 if _ABOUT_PROSE.search(text) else w.prose_and_data
+    if (name := ("priors", tests, prose, w)) not in table.derived:
+        by_role = np.array([1, w.examples_and_vendored, tests, prose, w.prose_and_data])
+        users = np.array([table.users.get(path, 0) for path in table.paths])
+        by_file = (
+            by_role[table.file_role]
+            * w.file_users ** (np.log1p(users) / math.log(2 + users.max(initial=0)))
+            * w.file_depth ** _depths(table)
         )
-        table.derived[name] = by_role[table.file_role][table.file] * by_class[table.node_class]
+        by_class = [
+            1 if type_ == "file" or kind in ("function", "method", "section") else w.not_a_function
+            for type_, kind in table.classes
+        ]
+        by_node = np.array(by_class)[table.node_class] * w.length ** _longness(table)
+        table.derived[name] = (by_file[table.file] * by_node).astype(np.float32)
     found: Scores = table.derived[name]
     return found
 
 
-def _rarity(having: int | np.integer, total: int | np.integer) -> float:
+def _longness(table: NodeTable) -> Scores:
+    longness: Scores = np.minimum(np.log(np.maximum(table.lines, 1), dtype=np.float32) / 5, 1)
+    return longness
+
+
+def _depths(table: NodeTable) -> Slots:
+    """Folders below the depth at which the project's source starts, up to a few."""
+    depths = np.array([path.count("/") for path in table.paths], np.intp)
+    source = depths[(table.file_role == 0) & table.file_alive & (table.file_sizes > 1)]
+    start = int(np.percentile(source, 20)) if len(source) else 0
+    below: Slots = np.clip(depths - start, 0, 4)
+    return below
+
+
+def _file_scores(table: NodeTable, words: Sequence[str], postings: Sequence[Postings]) -> Scores:
+    w, names = WEIGHTS, table.file_names
+    if "saturation" not in table.derived:
+        # As in BM25: a long file needs more mentions to count as being about a word.
+        saturation = 0.7 + 0.3 * table.file_sizes * table.file_count / max(table.node_count, 1)
+        table.derived["saturation"] = saturation, np.array(names.lengths, np.float32)
+    saturation, name_lengths = table.derived["saturation"]
+    about, in_name, in_folder = np.zeros((3, len(table.paths)), np.float32)
+    total = 1e-9
+    for slots, strength, *_ in postings:
+        mentions = np.bincount(table.file[slots], strength, len(about))
+        rarity = _rarity(int(np.count_nonzero(mentions)), table.file_count)
+        about += rarity * mentions / (mentions + saturation)
+        total += rarity
+    for word in words:
+        in_name[names.named(word)] += 1
+        in_name[names.nearly_named(word)] += 0.8
+        in_folder[names.placed(word)] += 1
+    scores: Scores = (
+        w.file_words / total * about
+        + w.file_name * in_name / np.sqrt(name_lengths * len(words))
+        + w.whole_file_name * np.minimum(in_name / name_lengths, 1)
+        + w.folder / math.sqrt(len(words)) * in_folder
+    )
+    return scores
+
+
+async def _definitions(snapshot: Snapshot, text: str) -> dict[int, float]:
+    """By node id: what a symbol gains from being named in the query."""
+    names = [name.replace("::", ".") for name in _IDENTIFIER.findall(text)][:32]
+    worth = WEIGHTS.definition if len(names) == 1 else WEIGHTS.mention / 2
+    names = [name for name in names if len(names) == 1 or _LOOKS_LIKE_CODE.search(name)]
+    last_parts = [name.rpartition(".")[2] for name in names]
+    scores: dict[int, float] = {}
+    for node_id, qualified in await ranking_rows.definitions(snapshot, last_parts) if names else ():
+        spelling = "." + qualified.partition("~")[0]
+        for name in names:
+            if spelling.lower().endswith("." + name.lower()):
+                exactness = 1.0 if spelling.endswith("." + name) else 0.5
+                depth = 1.0 if spelling.count(".") == name.count(".") + 1 else 0.8
+                scores[node_id] = max(scores.get(node_id, 0), worth * exactness * depth)
+    return scores
+
+
+def _joined_pairs(tokens: list[str]) -> list[str]:
+    """Neighbouring words as one identifier: "form data" finds FormData and formdata.py."""
+    joined = (
+        index_words((a + b).lower()).rpartition(" ")[2] for a, b in itertools.pairwise(tokens)
+    )
+    return list(dict.fromkeys(filter(None, joined)))[:_MAX_PAIRS]
+
+
+def _rarity(having: int, total: int) -> float:
     return math.log(1 + (total - having + 0.5) / (having + 0.5))

@@ -1,5 +1,7 @@
 """One workspace's index as a source of search hits."""
 
+import heapq
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import cast
@@ -8,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synapsed_query.catalog import Workspace
-from synapsed_query.code.snapshot import Edge, Node, Snapshot
+from synapsed_query.code.snapshot import Edge, Node, Snapshot, nodes_with_texts
 from synapsed_query.code.table import NodeTable, Scores, Slots
 from synapsed_query.context import Context
 from synapsed_query.search import code_ranking as ranking
+from synapsed_query.search.code_neighbours import Nearness, Step, spread
 from synapsed_query.search.commits import keep_few_commits, raise_named_commits
 from synapsed_query.search.excerpts import excerpt
 from synapsed_query.search.source import (
@@ -26,15 +29,16 @@ from synapsed_query.search.source import (
 )
 from synapsed_query.targets import Target, entity_id, why_missing
 from synapsed_query.workspace_state import as_requested, wait_for, warnings_about
-from synapsed_shared.index_format import Progress, folder_of
+from synapsed_shared.index_format import Progress, folder_of, unpack_text
 from synapsed_shared.scopes import Scope
 from synapsed_shared.store import Store
 from synapsed_shared.words import query_words
 
 Mask = NDArray[np.bool_]
 
-_SEEDS_PER_CHANNEL = 5
-_EDGES_PER_STEP = 300
+_SEEDS = 5
+_STRETCH = 128
+_EXCERPT_LINES = 400
 # An answer from an index that the worker is about to check is worth a short wait.
 _FIRST_LOOK_SECONDS = 3.0
 # Containers are hits only when asked for by type: what is in them answers better.
@@ -60,7 +64,9 @@ class CodeSource:
         self._selection = selection
         # For each entry, the id of the node that matched: the entity's own, or a piece's.
         self._matched: dict[Hashable, int] = {}
-        self._reached_by: dict[Hashable, Edge] = {}
+        self._reached_by: dict[Hashable, Step] = {}
+        # By slot, as of this search.
+        self._keys = np.zeros(0, np.int64)
 
     async def gather(self, query: Query) -> Candidates:
         candidates, progress = await self._gather(query)
@@ -86,19 +92,29 @@ class CodeSource:
         async with self._workspace.index.snapshot() as snapshot:
             table = await self._workspace.index.table(snapshot)
             progress = as_requested(self._workspace, table.versions.progress)
-            weights = ranking.WEIGHTS
-            candidates = Candidates(blend=(1.0, weights.vector, weights.graph))
+            candidates = Candidates(blend=ranking.blend(), decay=ranking.WEIGHTS.same_file)
             allowed = await self._allowed(snapshot, table)
             if not allowed.any():
                 return candidates, progress
             priors = ranking.priors(table, query.text) * allowed
-            lexical = await _lexical(snapshot, table, query) * priors
-            vector = self._vector(table, query, progress, candidates.warnings) * priors
+            lexical = np.zeros_like(priors)
+            if query.words:
+                lexical = await ranking.lexical_scores(
+                    snapshot, table, query.text, query.words, priors
+                )
+                await raise_named_commits(snapshot, table, query.text, lexical)
+                lexical *= allowed
+            cosines = self._cosines(table, query, progress, candidates.warnings)
+            rough = cosines * priors
             if not self._selection.types:
-                keep_few_commits(table, lexical, vector)
-            self._offer(table, lexical, vector, candidates)
+                keep_few_commits(table, lexical, rough)
+            slots = np.union1d(_best(table, lexical), _best(table, rough))
+            vector = ranking.vector_scores(table, cosines, slots) * priors[slots]
+            owners = self._offer(table, slots, lexical[slots], vector, candidates)
             if query.graph_depth:
-                await self._expand(snapshot, table, query.graph_depth, priors, candidates)
+                near = await spread(snapshot, table, _seeds(candidates, owners), query.graph_depth)
+                self._offer_neighbours(table, near, list(owners.values()), priors, candidates)
+        self._workspace.index.warm_up()
         return candidates, progress
 
     async def _allowed(self, snapshot: Snapshot, table: NodeTable) -> Mask:
@@ -117,7 +133,7 @@ class CodeSource:
             within |= await _within(snapshot, table, target)
         return of_type & within
 
-    def _vector(
+    def _cosines(
         self, table: NodeTable, query: Query, progress: Progress, warnings: list[str]
     ) -> Scores:
         project = f"proj:{self._workspace.project.name}"
@@ -133,78 +149,66 @@ class CodeSource:
                     f"found by their words alone. {progress.model_problem}".rstrip()
                 )
             if table.has_vectors():
-                return ranking.vector_scores(table, table.cosines(query.vector))
+                return table.cosines(query.vector)
         return np.zeros(len(table.ids), np.float32)
 
     def _offer(
-        self, table: NodeTable, lexical: Scores, vector: Scores, candidates: Candidates
-    ) -> None:
-        """Offer each channel's best entities, each with the scores of its best node."""
-        slots = np.union1d(_best(table, lexical), _best(table, vector))
-        # Worst first, so that the best node of an entity is the one that stays.
-        slots = slots[np.argsort(lexical[slots] + vector[slots] * candidates.blend[1])]
+        self, table: NodeTable, slots: Slots, lexical: Scores, vector: Scores, offer: Candidates
+    ) -> dict[Hashable, int]:
+        """Offer entities, each with the scores of its best nodes. Returns their own slots."""
+        for scores, offered in ((lexical, offer.lexical), (vector, offer.vector)):
+            # Worst first, so that the best node of an entity is the one that stays.
+            order = np.argsort(scores)[np.count_nonzero(scores <= 0) :]
+            keys = table.keys[slots[order]].tolist()
+            offered.update(zip(keys, scores[order].tolist(), strict=True))
+        slots = slots[np.argsort(lexical * offer.blend[0] + vector * offer.blend[1])]
         keys = table.keys[slots].tolist()
         self._matched = dict(zip(keys, table.ids[slots].tolist(), strict=True))
-        candidates.groups = dict(zip(keys, table.file[slots].tolist(), strict=True))
-        for scores, offered in ((lexical, candidates.lexical), (vector, candidates.vector)):
-            for key, score in zip(keys, scores[slots].tolist(), strict=True):
-                if score > offered.get(key, 0):
-                    offered[key] = score
+        offer.groups = dict(zip(keys, table.file[slots].tolist(), strict=True))
+        return dict(zip(keys, table.owner[slots].tolist(), strict=True))
 
-    async def _expand(
+    def _offer_neighbours(
         self,
-        snapshot: Snapshot,
         table: NodeTable,
-        depth: int,
+        near: Nearness,
+        offered: list[int],
         priors: Scores,
-        candidates: Candidates,
+        offer: Candidates,
     ) -> None:
-        """Score what lies near the best hits. Each passes its weight on, shared among its edges."""
-        frontier: dict[int, float] = defaultdict(float)
-        for scores in (candidates.lexical, candidates.vector):
-            best = sorted(scores, key=scores.__getitem__, reverse=True)[:_SEEDS_PER_CHANNEL]
-            for rank, key in enumerate(cast(list[int], best), 1):
-                frontier[key] += 1 / rank
-        nearness: dict[int, float] = defaultdict(float)
-        for _ in range(depth):
-            reached: dict[int, float] = defaultdict(float)
-            for key, links in (await _links(snapshot, list(frontier))).items():
-                for other, edge in links.items():
-                    reached[other] += frontier[key] / (1 + len(links)) ** 0.5 / 2
-                    self._reached_by.setdefault(other, edge)
-            for key, weight in reached.items():
-                nearness[key] += weight
-            best_reached = sorted(reached, key=reached.__getitem__, reverse=True)
-            frontier = {key: reached[key] for key in best_reached[: 4 * _SEEDS_PER_CHANNEL]}
-        nearest = sorted(nearness, key=nearness.__getitem__, reverse=True)[:CHANNEL_DEPTH]
-        unknown = [key for key in nearest if key not in self._matched]
-        ids = {key: node.id for key, node in (await snapshot.entities(unknown)).items()}
-        ids |= {key: self._matched[key] for key in nearest if key in self._matched}
-        slots = table.slots_of(list(ids.values()))
-        found = zip(ids, priors[slots].tolist(), table.file[slots].tolist(), strict=True)
-        for key, prior, file in found:
-            if prior:
-                candidates.graph[key] = min(nearness[key], 1.0) * prior
-                candidates.groups[key] = file
+        w = ranking.WEIGHTS
+        slots = list({*near.nodes, *offered})
+        columns = (table.keys[slots].tolist(), table.file[slots].tolist(), priors[slots].tolist())
+        for slot, key, file, prior in zip(slots, *columns, strict=True):
+            score = w.neighbour * min(near.nodes.get(slot, 0), 1)
+            score += w.neighbour_file * math.tanh(near.files.get(file, 0))
+            if score and prior:
+                offer.graph[key] = prior * score / (w.neighbour + w.neighbour_file)
+                offer.groups[key] = file
+                if step := near.reached_by.get(slot):
+                    self._reached_by[key] = step
+        self._keys = table.keys
 
     async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
         keys = cast(Sequence[int], entries)
-        edges = {key: self._reached_by[key] for key in keys if key in self._reached_by}
+        edges = {
+            key: Edge(int(self._keys[step.source]), step.relation, int(self._keys[step.target]))
+            for key in keys
+            if (step := self._reached_by.get(key))
+        }
         ends = [end for edge in edges.values() for end in (edge.source, edge.target)]
-        async with self._workspace.index.snapshot() as snapshot:
-            nodes = await snapshot.entities([*keys, *ends])
-            other_parts = {self._matched.get(key, 0) for key in keys} - {
-                node.id for node in nodes.values()
-            }
-            pieces = await snapshot.nodes_with_ids(other_parts) if other_parts else {}
-            texts = await snapshot.texts({nodes[key].file_id for key in keys if key in nodes})
+        matched = [self._matched.get(key, 0) for key in keys]
+        found = await nodes_with_texts(self._workspace.index.rows, [*keys, *ends], matched, keys)
+        nodes = {node.key: node for node, _ in found if node.type != "piece"}
+        pieces = {node.key: node for node, _ in found if node.type == "piece"}
+        packed = {node.file_id: text for node, text in found if text}
+        texts = {file_id: unpack_text(text) for file_id, text in packed.items()}
         words = query.words or query_words(query.text)
         hits: list[Hit | None] = []
         for key in keys:
             if (node := nodes.get(key)) is None:
                 hits.append(None)
                 continue
-            hit = self._hit(node, pieces.get(self._matched.get(key, 0)), texts, words)
+            hit = self._hit(node, pieces.get(key), texts, words)
             if (edge := edges.get(key)) and edge.source in nodes and edge.target in nodes:
                 source, target = nodes[edge.source].label, nodes[edge.target].label
                 hit.graph_paths.append(GraphPath(edge.relation, source, target))
@@ -219,7 +223,7 @@ class CodeSource:
         content = None
         if node.file_id in texts:
             part = piece or node
-            last = min(part.end_line, part.start_line + 400)
+            last = min(part.end_line, part.start_line + _EXCERPT_LINES)
             lines = texts[node.file_id].split("\n", last)[part.start_line - 1 : last]
             content = excerpt(lines, part.start_line, words, node.signature)
         asked = self._targets if self._selection.is_scoped else []
@@ -241,44 +245,29 @@ class CodeSource:
         )
 
 
-async def _lexical(snapshot: Snapshot, table: NodeTable, query: Query) -> Scores:
-    if not query.words:
-        return np.zeros(len(table.ids), np.float32)
-    postings = await table.postings(snapshot, query.words)
-    names = ranking.names_in(query.text)
-    symbols = await snapshot.symbols_named(n.rpartition(".")[2] for n in names) if names else []
-    definitions = ranking.definition_scores(names, symbols)
-    scores = ranking.lexical_scores(table, query.words, postings, definitions)
-    await raise_named_commits(snapshot, table, query.text, scores)
-    return scores
+def _seeds(candidates: Candidates, slots: dict[Hashable, int]) -> dict[int, float]:
+    seeds: dict[int, float] = defaultdict(float)
+    for scores in (candidates.lexical, candidates.vector):
+        for rank, key in enumerate(heapq.nlargest(_SEEDS, scores, key=scores.__getitem__), 1):
+            seeds[slots[key]] += 1 / rank
+    return seeds
 
 
 def _best(table: NodeTable, scores: Scores) -> Slots:
-    """The slots of the best nodes, enough of them to make up CHANNEL_DEPTH entities."""
-    matching = np.flatnonzero(scores > 0)
+    """The slots of the best nodes, enough of them to make up a page of any size."""
+    # Each stretch's best is a lower bound that leaves little to sort.
+    peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), _STRETCH))
     count = CHANNEL_DEPTH
-    while count < len(matching):
-        best = matching[np.argpartition(scores[matching], -count)[-count:]]
+    while True:
+        least = np.partition(peaks, -count)[-count] if count < len(peaks) else 0
+        best = np.flatnonzero(scores >= least if least > 0 else scores > 0)
+        if len(best) < count:
+            return best
+        best = best[np.argpartition(scores[best], -count)[-count:]]
         # The pieces of one long file can fill the list.
         if len(set(table.owner[best].tolist())) > CHANNEL_DEPTH // 2:
             return best
         count *= 4
-    return matching
-
-
-async def _links(snapshot: Snapshot, keys: list[int]) -> dict[int, dict[int, Edge]]:
-    """For each key, its neighbours and an edge to each."""
-    links: dict[int, dict[int, Edge]] = defaultdict(dict)
-    for edge in await snapshot.edges_from(keys, _EDGES_PER_STEP):
-        links[edge.source][edge.target] = edge
-    for edge in await snapshot.edges_into(keys, _EDGES_PER_STEP):
-        links[edge.target][edge.source] = edge
-    for key, node in (await snapshot.entities(keys)).items():
-        if node.type == "symbol" and node.parent is not None:
-            links[key][node.parent] = Edge(node.parent, "CONTAINS", key)
-    for key, neighbours in links.items():
-        neighbours.pop(key, None)
-    return links
 
 
 async def _within(snapshot: Snapshot, table: NodeTable, target: Target) -> Mask:

@@ -13,7 +13,7 @@ from synapsed_query.operation import Request, clamp, clamp_count
 from synapsed_query.search.budget import fit
 from synapsed_query.search.code_source import code_sources
 from synapsed_query.search.fusion import fuse
-from synapsed_query.search.source import Hit, Query, Selection, Source
+from synapsed_query.search.source import Hit, Query, Ranks, Selection, Source
 from synapsed_query.targets import resolve_scopes
 from synapsed_shared.errors import InvalidRequest, Unavailable
 from synapsed_shared.words import query_words
@@ -78,7 +78,7 @@ async def search(
         described = await source.hits(query, [item.entry for item in items]) if items else []
         for item, hit in zip(items, described, strict=True):
             if hit:
-                hit.score, hit.ranks = round(item.score, 4), item.channel_ranks()
+                hit.score, hit.ranks = round(item.score, 4), Ranks(*item.ranks)
                 hits.append((item.score, hit))
         warnings += gathered[position].warnings
     result = SearchResult(

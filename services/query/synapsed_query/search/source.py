@@ -99,7 +99,8 @@ class Candidates:
     # What a point of lexical, vector and graph score is worth in the final order. Good hits of
     # any source should come to about 1 in all, and unrelated ones to under a third of that.
     blend: tuple[float, float, float] = (1.0, 1.0, 0.1)
-    # Entries of one group, such as a file, give way a little to the best of other groups.
+    # Each further entry of one group, such as a file, counts for ``decay`` of the one before.
+    decay: float = 0.85
     groups: dict[Hashable, Hashable] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 

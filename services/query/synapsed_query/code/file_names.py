@@ -1,0 +1,51 @@
+"""The words in the paths of an index's files."""
+
+import bisect
+from collections import defaultdict
+
+from synapsed_shared.words import index_words, plain_words
+
+# These name nothing: such a file is known by its folder.
+_ENTRY_POINTS = ("index", "__init__", "mod")
+_SHORTEST_ABBREVIATION = 3
+
+
+class FileNames:
+    """Files are known by their slots, given in the order that they were added."""
+
+    def __init__(self) -> None:
+        # How many words each file's name has.
+        self.lengths: list[int] = []
+        self._named: dict[str, list[int]] = defaultdict(list)
+        self._placed: dict[str, list[int]] = defaultdict(list)
+        self._sorted: list[str] = []
+
+    def add(self, path: str) -> None:
+        folder, _, name = path.rpartition("/")
+        name = name.rpartition(".")[0] or name
+        if name in _ENTRY_POINTS and folder:
+            name = folder.rpartition("/")[2]
+        words = set(index_words(plain_words(name)).split())
+        for word in words:
+            self._named[word].append(len(self.lengths))
+        for word in set(index_words(folder).split()) - words:
+            self._placed[word].append(len(self.lengths))
+        self.lengths.append(max(len(words), 1))
+
+    def named(self, word: str) -> list[int]:
+        return self._named.get(word, [])
+
+    def placed(self, word: str) -> list[int]:
+        """The files with the word in the name of a folder above them."""
+        return self._placed.get(word, [])
+
+    def nearly_named(self, word: str) -> list[int]:
+        """The files whose names shorten or extend the word: config for "configuration"."""
+        if len(word) < _SHORTEST_ABBREVIATION:
+            return []
+        if len(self._sorted) != len(self._named):
+            self._sorted = sorted(self._named)
+        start = bisect.bisect_right(self._sorted, word)
+        longer = self._sorted[start : bisect.bisect_left(self._sorted, word + "\U0010ffff", start)]
+        shorter = [word[:end] for end in range(_SHORTEST_ABBREVIATION, len(word))]
+        return [slot for other in shorter + longer for slot in self.named(other)]
