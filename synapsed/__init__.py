@@ -8,12 +8,14 @@ from synapsed_shared.errors import Conflict, InvalidRequest, NotFound, SynapseEr
 
 if TYPE_CHECKING:
     from synapsed.api import Synapse
+    from synapsed.demo.feeder import DemoFeeder
     from synapsed_shared.embedder import Embedder, load_embedder
     from synapsed_shared.scopes import Scope, parse_scope, scope_matches
     from synapsed_shared.settings import Settings
 
 __all__ = [
     "Conflict",
+    "DemoFeeder",
     "Embedder",
     "InvalidRequest",
     "NotFound",
@@ -30,6 +32,7 @@ __all__ = [
 
 _HOMES = {
     "Synapse": "synapsed.api",
+    "DemoFeeder": "synapsed.demo.feeder",
     "Embedder": "synapsed_shared.embedder",
     "load_embedder": "synapsed_shared.embedder",
     "Scope": "synapsed_shared.scopes",

@@ -136,7 +136,13 @@ class _Bridge:
     def open(self) -> None:
         """Connect before the client has spoken, so that a service can start meanwhile."""
         with self._posting, contextlib.suppress(Unreachable):
-            self._connect(connect(self._settings))
+            connection = connect(self._settings)
+            self._connect(connection)
+            if self._settings.web_open:
+                from synapsed.browser import open_browser
+
+                service = connection.service
+                open_browser(Settings.load(service.settings), service.url, service.token)
 
     def forward(self, line: bytes) -> None:
         try:

@@ -23,7 +23,7 @@ _ORPHAN_GRACE_SECONDS = 8.0
 
 def main() -> int:
     parser = argparse.ArgumentParser()
-    parser.add_argument("role", choices=["supervisor", "query", "ingest"])
+    parser.add_argument("role", choices=["supervisor", "query", "ingest", "demo"])
     parser.add_argument("--tools", default="all")
     parser.add_argument("--on-demand", action="store_true")
     arguments = parser.parse_args()
@@ -34,6 +34,8 @@ def main() -> int:
             return _query(settings, arguments.tools, arguments.on_demand)
         if arguments.role == "ingest":
             _ingest(settings)
+        elif arguments.role == "demo":
+            _demo(settings)
         else:
             _supervise_on_demand(settings)
     except SynapseError as error:
@@ -81,6 +83,20 @@ def _ingest(settings: Settings) -> None:
             await asyncio.sleep(0.2)
 
     asyncio.run(until_stopped(serve_in_turn(), orphaned))
+
+
+def _demo(settings: Settings) -> None:
+    orphaned = _watch_lifeline()
+    import asyncio
+
+    from synapsed import DemoFeeder, Synapse
+    from synapsed.running import until_stopped
+
+    async def feed() -> None:
+        async with Synapse(settings) as synapse, DemoFeeder(synapse) as feeder:
+            await feeder.wait()
+
+    asyncio.run(until_stopped(feed(), orphaned))
 
 
 def _watch_lifeline() -> Callable[[], bool]:

@@ -3,6 +3,7 @@
 import importlib
 import io
 import os
+import stat
 import sys
 from pathlib import Path
 
@@ -59,6 +60,7 @@ class _LazyGroup(click.Group):
 @options.store_option
 @options.model_options
 @options.http_options
+@options.demo_options
 @options.pattern_options
 @options.graph_option
 @click.version_option(__version__, "-v", "--version", message="%(prog)s %(version)s")
@@ -86,8 +88,10 @@ def synapsed(
     # A client with no folder open leaves its variable as it is.
     named = None if workspace == "${workspaceFolder}" else workspace
     here = Path(named or os.environ.get("CLAUDE_PROJECT_DIR") or ".").expanduser().resolve()
-    root = enter(settings.store, here, include_git_history=git or None, **options.patterns())
-    if transport == "stdio":
+    root = None
+    if not settings.demo:
+        root = enter(settings.store, here, include_git_history=git or None, **options.patterns())
+    if transport == "stdio" and (not settings.demo or _has_client()):
         from synapsed.bridge import run_bridge
 
         caller = {"workspace": str(here), "graph": options.current_graph(settings)}
@@ -96,3 +100,9 @@ def synapsed(
         from synapsed.commands.services import serve
 
         context.invoke(serve, paths=(), git=False)
+
+
+def _has_client() -> bool:
+    """An MCP client gives us a pipe or a socket, where a person gives us a terminal."""
+    mode = os.fstat(0).st_mode
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)

@@ -110,7 +110,7 @@ def _differences(settings: Settings, service: Presence) -> list[str]:
     defaults = Settings().as_environment()
     for name, wanted in settings.as_environment().items():
         actual = service.token if name == variable("token") else service.settings.get(name, "")
-        if name == variable("db_path") or wanted in (defaults[name], actual):
+        if name in map(variable, ("db_path", "web_open")) or wanted in (defaults[name], actual):
             continue
         if name == variable("port") and settings.port in (0, service.port):
             continue

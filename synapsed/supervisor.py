@@ -48,7 +48,9 @@ def supervise(
                 on_ready()
 
     query = _Child(settings, ["query", *query_options], hear)
-    children = (query, _Child(settings, ["ingest"]))
+    children = [query, _Child(settings, ["ingest"])]
+    if settings.demo:
+        children.append(_Child(settings, ["demo"]))
     try:
         while not signalled and not claim.revoked():
             for child in children:

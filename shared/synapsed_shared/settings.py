@@ -31,6 +31,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     token: str = ""
     no_auth: bool = False
     allowed_hosts: tuple[str, ...] = ()
+    web: bool = True
+    web_open: bool = False
+    demo: bool = False
+    # In milliseconds.
+    demo_interval: Annotated[int, msgspec.Meta(ge=10, le=86_400_000)] = 1000
+    demo_seed: int = 42
     embedding_model: str = DEFAULT_MODEL
     model_dir: str = ""
     allow_remote_model: bool = False

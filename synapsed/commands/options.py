@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+import msgspec
 
 from synapsed.adoption import adopted_graph, with_own_store
 from synapsed.commands.output import notice
@@ -17,7 +18,20 @@ CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 def current_settings() -> Settings:
     """The environment's settings, overridden by the options given."""
     settings = Settings.load(**{name: given(name) for name in Settings.__struct_fields__})
-    return with_own_store(settings, notice)
+    return with_own_store(_for_demo(settings) if settings.demo else settings, notice)
+
+
+def _for_demo(settings: Settings) -> Settings:
+    """Stay off the real service's port, and off its store unless --db insists."""
+    beside = str(settings.store.database.with_name("synapse-demo.db"))
+    is_usual_port = given("port") is None and settings.port == Settings().port
+    return msgspec.structs.replace(
+        settings,
+        db_path=settings.db_path if given("db_path") else beside,
+        port=0 if is_usual_port else settings.port,
+        # Started on demand, it should not go on writing for long after its client has left.
+        idle_exit_seconds=min(settings.idle_exit_seconds, 60),
+    )
 
 
 def current_graph(settings: Settings) -> str | None:
@@ -75,8 +89,14 @@ http_options = _together(
         help="Listen on this port (8765); 0 takes a free one.",
     ),
     _shared("--no-auth", is_flag=True, help="Ask for no token. Only on loopback."),
-    _shared("--no-web", is_flag=True, help="Serve no web pages."),
+    _shared("--no-web", "web", flag_value=False, default=True, help="Serve no web UI."),
+    _shared("--web-open", is_flag=True, help="Open the web UI in a browser."),
     _shared("--tools", type=click.Choice(TOOL_GROUPS), help="The MCP tools to offer (all)."),
+)
+demo_options = _together(
+    _shared("--demo", is_flag=True, help="Stream sample memories into a store of its own."),
+    _shared("--demo-interval", type=int, metavar="MS", help="Between observations (1000)."),
+    _shared("--demo-seed", type=int, metavar="N", help="The same seed replays a stream (42)."),
 )
 pattern_options = _together(
     _shared(

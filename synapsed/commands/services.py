@@ -8,7 +8,7 @@ from urllib.parse import quote
 import click
 import msgspec
 
-from synapsed import presence
+from synapsed import browser, presence
 from synapsed.commands import options
 from synapsed.commands.output import log_to_stderr, notice, print_lines
 from synapsed_query.server.wire import base_url
@@ -23,6 +23,7 @@ from synapsed_shared.workspaces import checked_root, read_records, request_index
 @options.store_option
 @options.model_options
 @options.http_options
+@options.demo_options
 @options.pattern_options
 def serve(paths: tuple[str, ...], git: bool) -> None:
     """Run both services. They watch each PATH and the folders added before."""
@@ -35,7 +36,7 @@ def serve(paths: tuple[str, ...], git: bool) -> None:
 
     def announce() -> None:
         if running := presence.read_presence(settings.store):
-            print_lines(_endpoints(settings, running.url, running.token))
+            _announce(settings, running.url, running.token)
 
     with presence.claim(settings) as claim:
         for root in roots:
@@ -80,7 +81,7 @@ def query() -> None:
         def on_listening(port: int, token: str) -> None:
             if claim:
                 claim.publish(port, token)
-            print_lines(_endpoints(settings, base_url(settings.host, port), token))
+            _announce(settings, base_url(settings.host, port), token)
 
         tools = options.given("tools") or "all"
         run_query(settings, on_listening, claim.revoked if claim else bool, tools)
@@ -125,9 +126,17 @@ def _settings_with_patterns() -> Settings:
     return msgspec.structs.replace(options.current_settings(), **patterns)
 
 
+def _announce(settings: Settings, url: str, token: str) -> None:
+    print_lines(_endpoints(settings, url, token))
+    if settings.web_open:
+        browser.open_browser(settings, url, token)
+
+
 def _endpoints(settings: Settings, url: str, token: str) -> Iterator[str]:
     secret = "" if settings.no_auth else f"?token={quote(token, safe='')}"
     yield f"Synapsed is serving {settings.db_path}"
+    if settings.web:
+        yield f"  Web UI                 {browser.link(settings, url, token)}"
     yield f"  MCP (Streamable HTTP)  {url}/mcp{secret}"
     yield f"  MCP (SSE)              {url}/sse{secret}"
     yield f"  REST                   {url}/api/status{secret}"
@@ -135,5 +144,5 @@ def _endpoints(settings: Settings, url: str, token: str) -> Iterator[str]:
     records = read_records(settings.store)
     for record in records:
         yield f"  Workspace              {record.root}"
-    if not records:
+    if not records and not settings.demo:
         yield "No folder is indexed yet. Add one with `synapsed index PATH`."

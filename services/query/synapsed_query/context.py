@@ -32,6 +32,8 @@ class Caller:
     # The knowledge-graph namespace.
     graph: str = "default"
     client: str = ""
+    # Only looking: its reads are not the use that keeps a memory from fading.
+    peeks: bool = False
 
 
 @dataclass(frozen=True)

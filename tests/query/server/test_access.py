@@ -1,6 +1,6 @@
 from synapsed_shared import __version__
 
-GUARDED = ["/api/echo/1", "/api/nothing", "/schema", "/sse", "/mcp", "/"]
+GUARDED = ["/api/echo/1", "/api/nothing", "/schema", "/sse", "/mcp", "/sign-in"]
 HEALTH = ["/health", "/api/health", "/healthz"]
 
 
@@ -26,13 +26,14 @@ async def test_other_sites_are_refused_on_every_route_even_with_no_auth(start):
     http = await start(no_auth=True)
     del http.headers["Authorization"]
     port = http.base_url.port
-    for path in [*GUARDED, *HEALTH, "/messages"]:
+    for path in [*GUARDED, *HEALTH, "/messages", "/"]:
         for headers in (
             {"Host": f"other.example:{port}"},
             {"Host": "127.0.0.1.example"},
             {"Origin": "https://other.example"},
             {"Origin": f"http://localhost:{port + 1}"},
             {"Origin": "null"},
+            {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "image"},
         ):
             assert (await http.get(path, headers=headers)).status_code == 403, (path, headers)
     for headers in ({}, {"Host": f"[::1]:{port}"}, {"Origin": f"http://localhost:{port}"}):

@@ -16,7 +16,7 @@ async def read_memory(context: Context, memory: Memory) -> tuple[MemoryReply, li
     async with context.service.memories.store.read() as reads:
         history = (await reads.history([memory.id])).get(memory.id, [])
     [reply] = await describe(context, [memory], in_full=True)
-    if lifecycle.reinforced(memory, now_ms()) is not memory:
+    if not context.caller.peeks and lifecycle.reinforced(memory, now_ms()) is not memory:
         # A full disk must not keep a memory from being read.
         with contextlib.suppress(Unavailable):
             async with editing(context) as editor:

@@ -86,7 +86,7 @@ async def describe(
         )
         for memory, own in zip(memories, reports, strict=True)
     ]
-    if is_use:
+    if is_use and not context.caller.peeks:
         held.note_use(memories, now)
     return replies
 

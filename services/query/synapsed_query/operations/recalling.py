@@ -135,6 +135,8 @@ async def memory_search(context: Context, request: MemorySearchRequest) -> Memor
 class ListRequest(Request):
     scope: list[str] = []
     q: Annotated[str, msgspec.Meta(max_length=10_000)] = ""
+    kind: list[Kind] = []
+    tag: Tags = []
     anchor_status: list[Status] = []
     include_expired: bool = False
     include_superseded: bool = False
@@ -148,6 +150,7 @@ async def list_memories(context: Context, request: ListRequest) -> MemoryList:
     """Page through memories in full: the latest update first, or by how well they match `q`."""
     targets, warnings = await read_targets(context, request.scope)
     where = replace(_states(request), areas=await areas_now(context, targets))
+    where = replace(where, kinds=request.kind, tags=[tag.strip() for tag in request.tag])
     limit, store = clamp_count(request.limit, 1, 500), context.service.memories.store
     if only := request.anchor_status:
         chosen = await with_status(context, workspaces_of(targets), where, "written", only)
@@ -203,6 +206,8 @@ class DrawnNode(msgspec.Struct):
     scope_path: str
     confidence: float
     position: Position
+    # Of a memory.
+    anchor_status: Status | None = None
 
 
 class DrawnEdge(msgspec.Struct):
@@ -235,12 +240,14 @@ async def memory_graph(context: Context, request: DrawingRequest) -> Drawing:
         ends.get(link.source.id, []).append(link.target)
     vertices = list({vertex.id: vertex for group in ends.values() for vertex in group}.values())
     confidence = {memory.id: memory.confidence for memory in memories}
+    statuses = {reply.id: reply.anchor.status for reply in replies}
     columns = math.isqrt(min(len(vertices), limit)) + 1
     nodes = [
         DrawnNode(
             *(vertex.id, cut(vertex.name, 60), vertex.type, vertex.scope_path),
             confidence.get(vertex.id, 1.0),
             Position(260 * (place % columns), 120 * (place // columns)),
+            statuses.get(vertex.id),
         )
         for place, vertex in enumerate(vertices[:limit])
     ]

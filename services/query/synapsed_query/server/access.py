@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from synapsed_query.server.sign_in import SignIn
 from synapsed_shared.errors import InvalidRequest, SynapseError
 from synapsed_shared.settings import Settings
 from synapsed_shared.store import write_atomically
@@ -26,7 +27,8 @@ class Forbidden(SynapseError):
 class Access:
     def __init__(self, settings: Settings, token: str) -> None:
         self._settings = settings
-        self._token = token.encode()
+        self.sign_in = SignIn(token)
+        self._secrets = token.encode(), self.sign_in.key.encode()
         self._exposed = not is_loopback(settings.host)
         names = {"localhost", "127.0.0.1", settings.host, *settings.allowed_hosts}
         if self._exposed:
@@ -47,13 +49,18 @@ class Access:
             same_name = origin_name == name or (is_loopback(origin_name) and is_loopback(name))
             if not same_name or origin_port != port:
                 raise Forbidden(f"Pages from {origin!r} may not call this server.")
+        # An image or a script tag sends no Origin. Following a link is harmless.
+        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if is_foreign and headers.get("sec-fetch-dest") != "document":
+            raise Forbidden("Pages from other sites may not call this server.")
 
-    def check_token(self, headers: Mapping[str, str], in_query: str) -> None:
+    def check_token(self, headers: Mapping[str, str], in_query: str, or_ticket: bool) -> None:
         if self._settings.no_auth:
             return
         header = headers.get("authorization", "")
         given = header[7:].strip() if header[:7].lower() == "bearer " else header
-        if not hmac.compare_digest((given or in_query).encode(), self._token):
+        known = any(hmac.compare_digest((given or in_query).encode(), s) for s in self._secrets)
+        if not known and not (or_ticket and self.sign_in.redeem(given)):
             raise Unauthorized(
                 "The token is missing or wrong. Send `Authorization: Bearer TOKEN` or "
                 "?token=TOKEN, with the one that `synapsed serve` prints."

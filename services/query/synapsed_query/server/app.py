@@ -18,10 +18,12 @@ from synapsed_query.server.exchange import Exchange, failure
 from synapsed_query.server.gate import HEALTH_PATHS, Gate
 from synapsed_query.server.mcp_server import create_mcp_server
 from synapsed_query.server.openapi import openapi_document
+from synapsed_query.server.pages import page_handlers
 from synapsed_query.server.rest import json_response, rest_handlers
 from synapsed_query.server.sse import MESSAGES_PATH, SseSessions
 from synapsed_query.server.streamable import StreamableHttp
 from synapsed_query.server.tools import Tools
+from synapsed_query.web.files import web_files
 from synapsed_shared import __version__
 
 
@@ -63,14 +65,17 @@ def create_app(
     async def messages(scope: Scope, receive: Receive, send: Send) -> None:
         await sessions.post(scope, send)
 
+    access = Access(service.settings, token)
+    files = web_files() if service.settings.web else {}
+    pages = page_handlers(files, access.sign_in.key) if files else []
     app = Litestar(
-        [health, schema, mcp, sse, messages, *rest_handlers(service, operations)],
+        [health, schema, mcp, sse, messages, *rest_handlers(service, operations), *pages],
         lifespan=[lambda _: streamable.manager.run()],
         exception_handlers={Exception: _report},
         openapi_config=None,
         logging_config=None,
     )
-    return Gate(app, Access(service.settings, token), sessions, tool_group)
+    return Gate(app, access, sessions, tool_group, files)
 
 
 def _report(request: Request[Any, Any, Any], error: Exception) -> Response[bytes]:

@@ -47,7 +47,11 @@ def first(query: Mapping[str, list[str]], name: str) -> str:
 
 def read_caller(headers: Mapping[str, str], query: Mapping[str, list[str]]) -> Caller:
     workspace = first(query, "workspace")
-    caller = Caller(_folder(workspace) if workspace else None, first(query, "graph") or "default")
+    caller = Caller(
+        _folder(workspace) if workspace else None,
+        first(query, "graph") or "default",
+        peeks=headers.get(wire.PEEK_HEADER) == "1",
+    )
     return named(caller, unquote(headers.get(wire.CLIENT_HEADER, "")))
 
 

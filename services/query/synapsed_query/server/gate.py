@@ -3,6 +3,7 @@
 import itertools
 import re
 import time
+from collections.abc import Collection
 from urllib.parse import parse_qs
 
 from litestar.enums import ScopeType
@@ -18,6 +19,7 @@ from synapsed_query.server.exchange import (
     read_caller,
     respond,
 )
+from synapsed_query.server.pages import SIGN_IN_PATH
 from synapsed_query.server.sse import MESSAGES_PATH, SseSessions
 from synapsed_shared.errors import InvalidRequest, SynapseError
 
@@ -33,7 +35,15 @@ class TooLarge(SynapseError):
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, access: Access, sessions: SseSessions, tools: str) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        access: Access,
+        sessions: SseSessions,
+        tools: str,
+        web_paths: Collection[str],
+    ) -> None:
+        self._open_paths = {path.rstrip("/") for path in (*HEALTH_PATHS, *web_paths)}
         self._app = app
         self._access = access
         self._sessions = sessions
@@ -66,16 +76,16 @@ class Gate:
         self._access.check_site(headers)
         query = parse_qs(scope["query_string"].decode(errors="replace"))
         path = scope["path"].rstrip("/")
-        is_health = path in HEALTH_PATHS and scope["method"] in ("GET", "HEAD")
+        is_open = path in self._open_paths and scope["method"] in ("GET", "HEAD")
         if path == MESSAGES_PATH:
             # Its stream showed the token, and only that stream was told this address.
             self._sessions.find(query)
-        elif not is_health:
-            self._access.check_token(headers, first(query, "token"))
+        elif not is_open:
+            self._access.check_token(headers, first(query, "token"), path == SIGN_IN_PATH)
         tools = first(query, "tools") or self._tools
         if tools not in wire.TOOL_GROUPS:
             raise InvalidRequest(f"?tools= is one of {', '.join(wire.TOOL_GROUPS)}, not {tools!r}.")
-        if is_health:
+        if is_open:
             return Exchange(headers, query, b"", read_caller({}, {}), tools)
         body = await _read_body(headers, receive)
         if _is_too_deep(body):

@@ -4,6 +4,8 @@ import hmac
 
 # Names the program behind a request, percent-encoded, for the record of who wrote a memory.
 CLIENT_HEADER = "x-synapse-client"
+PEEK_HEADER = "x-synapse-peek"
+TICKET_SECONDS = 300
 TOOL_GROUPS = ("all", "core", "graph")
 KEEP_ALIVE_SECONDS = 75
 MAX_BODY_BYTES = 8 * 2**20
@@ -19,6 +21,12 @@ def proof(token: str, challenge: str, host: str, port: int) -> str:
     to the real service and hand back the answer.
     """
     return hmac.new(token.encode(), f"{challenge} {host} {port}".encode(), "sha256").hexdigest()
+
+
+def ticket(token: str, issued: str) -> str:
+    """Signs one browser in, without showing the token. ``issued`` is in Unix nanoseconds."""
+    # A proof's message ends in a port, so no challenge can draw a ticket out of /health.
+    return f"{issued}.{hmac.new(token.encode(), f'{issued} ticket'.encode(), 'sha256').hexdigest()}"
 
 
 def base_url(host: str, port: int) -> str:

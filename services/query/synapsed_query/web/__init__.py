@@ -1,0 +1,1 @@
+"""The web UI: its files, and the highlighting that it is sent as data."""
