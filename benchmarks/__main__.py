@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import statistics
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
@@ -113,13 +113,14 @@ async def _speed(work: Path, source: Path, model: Path | None, only: tuple[str, 
     _table([source.name, *columns], rows)
 
 
-def _table(header: list[str], rows: Iterable[list[object]]) -> None:
+def _table(header: list[str], rows: Iterable[Sequence[object]]) -> None:
     def cell(value: object) -> str:
         if not isinstance(value, float):
             return str(value)
         return f"{value:,.0f}" if value >= 100 else f"{value:.3f}" if value < 1 else f"{value:.1f}"
 
-    for row in (header, ["---"] * len(header), *rows):
+    lines: list[Sequence[object]] = [header, ["---"] * len(header), *rows]
+    for row in lines:
         click.echo("| " + " | ".join(map(cell, row)) + " |")
     click.echo()
 

@@ -202,7 +202,7 @@ async def _time_first_index(
     trial: Trial, client: Client, store: Store, started: float
 ) -> list[float]:
     """Follow the first index to its end. Returns the times of searches made meanwhile."""
-    times = []
+    times: list[float] = []
     while True:
         status = await _status(client)
         state, now = status["state"], time.perf_counter() - started

@@ -95,11 +95,11 @@ async def lexical_scores(
     scores *= priors
     # Whoever quotes a line wants that line, in whatever kind of file.
     if len(found) == len(words):
-        slots = table.slots_of(
+        quoted = table.slots_of(
             await ranking_rows.quoting(snapshot, index_words(text), _MAX_QUOTING)
         )
-        certainty = min(len(tokens) / 4, 1) / math.sqrt(len(slots) or 1)
-        scores[slots] += w.quotation * certainty * (priors[slots] > 0)
+        certainty = min(len(tokens) / 4, 1) / math.sqrt(len(quoted) or 1)
+        scores[quoted] += w.quotation * certainty * (priors[quoted] > 0)
     return scores
 
 
