@@ -82,7 +82,7 @@ async def test_another_connection_sees_each_write_and_deletion(synapse, embedder
 
 
 async def test_meaning_is_found_in_a_large_graph_and_after_most_of_it_goes(synapse):
-    decoys = [entity(f"allergy to peanuts {n}") for n in range(450)]
+    decoys = [entity(f"allergy to peanuts {n}") for n in range(250)]
     await synapse.create_entities([*decoys, *TEAM])
     assert "still being embedded" in (await synapse.search_nodes("payment processing")).notice
     await synapse.context.service.knowledge.backfill.drain()
@@ -95,7 +95,7 @@ async def test_meaning_is_found_in_a_large_graph_and_after_most_of_it_goes(synap
 async def test_words_found_everywhere_still_match(tmp_path):
     settings = {"db_path": tmp_path / "s.db", "model_dir": tmp_path, "no_remote_model": True}
     async with Synapse(**settings) as synapse:
-        hosts = [entity(f"host{n}", "a linux server") for n in range(2100)]
+        hosts = [entity(f"host{n}", "a linux server") for n in range(1100)]
         await synapse.create_entities([*hosts, entity("vault", "a linux server in Oslo")])
         assert names(await synapse.search_nodes("servers Oslo")) == ["vault"]
         assert len(names(await synapse.search_nodes("servers linux"))) == 10

@@ -10,7 +10,6 @@ import numpy as np
 from synapsed_query.knowledge import ranking
 from synapsed_query.knowledge.model import MAX_NAME_CHARACTERS, checked_namespace
 from synapsed_query.knowledge.paging import Page, page_of
-from synapsed_query.knowledge.ranking import Match
 from synapsed_query.knowledge.storage import GraphEdits, GraphReads, KnowledgeStore
 from synapsed_query.memory.backfill import Backfill, VectorQueue
 from synapsed_shared.errors import InvalidRequest, Unavailable
@@ -55,10 +54,11 @@ class Knowledge:
             found = await ranking.by_substring(graph, query)
             if len(found) >= FEW_MATCHES or not words:
                 return await page_of(graph, found, cursor, limit)
-        # In no snapshot, so that no other reader waits while the model works.
-        (embedded, problem), (by_words, shortfall) = await asyncio.gather(
-            self._embed(query), self._by_words(namespace, words)
-        )
+            # The model works meanwhile, and is awaited only once other readers can go on.
+            embedding = asyncio.create_task(self._embed(query))
+            by_words = await ranking.by_words(graph, words, _CHANNEL_DEPTH)
+        shortfall = await self.catch_up()
+        embedded, problem = await embedding
         async with self.read(namespace) as graph:
             near = await ranking.by_meaning(graph, *embedded, _CHANNEL_DEPTH) if embedded else {}
             ranked = ranking.approximate(by_words, near)
@@ -83,8 +83,3 @@ class Knowledge:
         except Unavailable as error:
             return None, f"There are no matches by meaning. {error}"
         return (vector, name), ""
-
-    async def _by_words(self, namespace: str, words: list[str]) -> tuple[dict[int, Match], str]:
-        shortfall = await self.catch_up()
-        async with self.read(namespace) as graph:
-            return await ranking.by_words(graph, words, _CHANNEL_DEPTH), shortfall

@@ -22,7 +22,7 @@ from synapsed_shared.vectors import Vectors
 # This many substring matches are read and compared closely; the rest are ordered by field.
 _CLOSELY_RANKED = 64
 # A word in more places than this says little, and reading them all would take most of the time.
-_COMMON_WORD_PLACES = 2_000
+_COMMON_WORD_PLACES = 1_000
 _MOST_WORDS = 32
 # An entity with hundreds of observations holds every word somewhere, so one text counts most.
 _SHARE_OF_BEST_TEXT = 0.7
@@ -61,7 +61,7 @@ async def by_words(graph: GraphReads, words: Sequence[str], limit: int) -> dict[
     common = [word for word, places in found.items() if len(places) == _COMMON_WORD_PLACES]
     terms = [places for word, places in found.items() if word not in common]
     if common and not any(map(len, terms)):
-        terms.append(await graph.with_words(common, _COMMON_WORD_PLACES))
+        terms.append(await graph.with_words(common, limit))
     if not any(map(len, terms)):
         return {}
     places = np.unique(np.concatenate(terms))

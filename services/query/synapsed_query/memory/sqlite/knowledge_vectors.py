@@ -15,7 +15,7 @@ from synapsed_query.memory.sqlite.vectors import Table
 from synapsed_shared.vectors import Vectors, normalize, quantize
 
 # How many vectors are compared exactly. A graph with no more than this is searched exactly.
-_SHORTLIST = 256
+_SHORTLIST = 160
 _LOAD_BATCH = 8192
 
 
