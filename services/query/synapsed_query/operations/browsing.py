@@ -29,15 +29,18 @@ _COMPARED_MEMORIES = 500
 _DISTINCT_FROM = "distinct_from"
 
 
+class SourceRequest(ReadRequest):
+    limit: float = _MAX_LINES
+
+
 class Source(msgspec.Struct):
     path: str
     start_line: int
     lines: list[list[Run]]
-    lines_in_file: int
 
 
 @operation("GET /api/source")
-async def read_source(context: Context, request: ReadRequest) -> Source:
+async def read_source(context: Context, request: SourceRequest) -> Source:
     """Up to 400 lines of a symbol or file, each as pairs of a style and its text."""
     workspace, node = await resolve_code(context, request.target)
     if node.type not in ("file", "symbol"):
@@ -45,7 +48,7 @@ async def read_source(context: Context, request: ReadRequest) -> Source:
     async with workspace.index.snapshot() as snapshot:
         lines, symbols = await snapshot.lines(node), await snapshot.symbols_in(node.path)
     first = request.start_line or node.start_line
-    last = min(request.end_line or node.end_line, first + _MAX_LINES - 1)
+    last = min(request.end_line or node.end_line, first + clamp_count(request.limit, 1, _MAX_LINES) - 1)
     # A symbol never starts inside a string or a comment, so the lexer can start there too.
     origin = max((s.start_line for s in symbols if s.start_line <= first), default=1)
     origin = origin if first - origin <= _MAX_LINES else first
@@ -55,7 +58,7 @@ async def read_source(context: Context, request: ReadRequest) -> Source:
         for line in lines[origin - 1 : last + _MAX_LINES // 10]
     ]
     runs = await asyncio.to_thread(highlight, node.path, read)
-    return Source(node.path, first, runs[first - origin : max(0, last - origin + 1)], len(lines))
+    return Source(node.path, first, runs[first - origin : max(0, last - origin + 1)])
 
 
 class SkippedRequest(Request):
