@@ -67,13 +67,24 @@ async def test_a_dependency_may_move_or_be_documented_but_not_vanish(project):
 
 
 async def test_making_an_object_depends_on_its_constructor_alone(project):
-    pool = "class Pool:\n    def __init__(self):\n        self.size = 1\n\n    def drain(self):\n        return 2\n"  # noqa: E501
-    await project.start({"pool.py": pool, "use.py": "from pool import Pool\ndef make():\n    return Pool()\n"})  # fmt: skip  # noqa: E501
+    pool = """
+        class Pool:
+            def __init__(self):
+                self.size = 1
+
+            def drain(self):
+                return 2
+    """
+    use = "from pool import Pool\ndef make():\n    return Pool()\ndef take(p: Pool):\n    pass\n"
+    await project.start({"pool.py": pool, "use.py": use})
+    annotated = await project.note("take")
     note = await project.note("make")
     await project.change({"pool.py": pool.replace("2", "3")})
     assert await project.status(note) == "fresh"
     await project.change({"pool.py": pool.replace("1", "5")})
     assert await project.status(note) == "suspect"
+    await project.change({"pool.py": pool.replace("Pool:", "Pool(Base):")})
+    assert await project.status(annotated) == "fresh"
 
 
 async def test_the_commit_named_is_the_one_that_changed_the_code(project):

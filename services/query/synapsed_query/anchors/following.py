@@ -41,6 +41,8 @@ class _Option(NamedTuple):
     familiarity: float
     # The similarity that would make it the recorded code.
     needed: float
+    # It is where the code was, or where the code's siblings went.
+    in_company: bool
 
     @property
     def score(self) -> float:
@@ -94,11 +96,16 @@ async def follow(checkout: Checkout, record: Record) -> Followed:
         if option.piece.place not in known
         and option.similarity >= option.needed - _LEAD
         and not any(_may_be(other, option, code) for other in vanished)
+        and not any(_is_copy(option, old, code) for old in pieces if old.place in known)
     ]
     paths = {o.piece.path for o in eligible} | {place.path for place in known}
     if eligible and eligible[0].similarity >= eligible[0].needed and _is_clear(*eligible[:2]):
         return Followed(eligible[0].piece, [], paths)
-    likely = [o.piece.place for o in options if o.score >= _WORTH_SUGGESTING][:_SUGGESTIONS]
+    likely = [
+        option.piece.place
+        for option in options
+        if option.similarity >= _WORTH_SUGGESTING or _name(option.piece) == _name(code)
+    ][:_SUGGESTIONS]
     return Followed(None, likely, paths | {place.path for place in likely})
 
 
@@ -121,15 +128,20 @@ async def _candidates(
     sources = await checkout.sources(place.path for place in places)
     if not code.symbol:
         places = [Place(place.path) for place in places]
-    elif _sort(code.kind) != "function":
-        # The words of a class are indexed under its methods.
-        places += [Place(hit.path, hit.symbol.rpartition(".")[0]) for hit in hits]
+    else:
+        # The words of a class or function are indexed under the members that hold them.
+        places += [outer for hit in hits for outer in _around(hit)]
     if home and code.symbol:
         sources[home.path] = home
         beside = home.members(holder_of(code.symbol, code.name))
         namesakes = [each for each in home.definitions.values() if each.name == code.name]
         places += [Place(home.path, each.symbol) for each in (*beside, *namesakes)]
     return list(_of_sort(code, dict.fromkeys(places), sources)), sources
+
+
+def _around(place: Place) -> Iterable[Place]:
+    while "." in place.symbol:
+        yield (place := Place(place.path, place.symbol.rpartition(".")[0]))
 
 
 def _of_sort(code: Piece, places: Iterable[Place], sources: dict[str, Source]) -> Iterable[Piece]:
@@ -150,7 +162,7 @@ def _option(record: Record, piece: Piece, home: Source | None, source: Source) -
     )
     copies = sum(other.similarity >= _NEAR_COPY for other in record.look_alikes)
     if same_name and in_company:
-        needed = 0.0 if same_holder and code.symbol else 0.45
+        needed = 0.0 if same_holder and code.symbol else 0.35
     elif same_name and same_holder:
         needed = 1.0 if is_trivial(code) or copies >= _BOILERPLATE_COPIES else 0.55
     elif is_trivial(code) or (in_company and not same_name and piece.name in record.siblings):
@@ -160,7 +172,7 @@ def _option(record: Record, piece: Piece, home: Source | None, source: Source) -
     else:
         needed = _NEVER if copies >= _BOILERPLATE_COPIES else 0.7 if same_name else 0.75
     familiarity = _familiarity(code.place, _name(code), piece) + 0.1 * in_company
-    return _Option(piece, similarity(code, piece), familiarity, needed)
+    return _Option(piece, similarity(code, piece), familiarity, needed, in_company)
 
 
 def _familiarity(place: Place, name: str, piece: Piece) -> float:
@@ -196,12 +208,20 @@ def _came_along(record: Record, piece: Piece, home: Source | None, source: Sourc
 
 def _may_be(other: LookAlike, option: _Option, code: Piece) -> bool:
     """Whether an option could as well be a look-alike that has also left its place."""
+    is_in_its_place = _is_beside(other.place, other.name, option.piece)
+    if is_in_its_place and not option.in_company and option.similarity < 1:
+        return _name(option.piece) != _name(code) or other.name == _name(code)
     if option.similarity > other.similarity + _NOISE:
         return False
     ours = _familiarity(code.place, _name(code), option.piece)
     theirs = _familiarity(other.place, other.name, option.piece)
     # Between namesakes, as when a folder of them is moved, the nearer path decides.
     return ours <= theirs + (0 if other.name == _name(code) == _name(option.piece) else _LEAD)
+
+
+def _is_copy(option: _Option, old: Piece, code: Piece) -> bool:
+    """Whether something with a new name is more like other old code than like the recorded."""
+    return _name(option.piece) != _name(code) and similarity(old, option.piece) > option.similarity
 
 
 def _is_clear(best: _Option, second: _Option | None = None) -> bool:

@@ -34,7 +34,7 @@ class _Words(NamedTuple):
 
 def similarity(one: Piece, other: Piece) -> float:
     """From 0 to 1, their own names aside: half for the order of tokens, half for vocabulary."""
-    first, second = _words_of(one), _words_of(other)
+    first, second = _without(_words_of(one), other.name), _without(_words_of(other), one.name)
     in_order: float = Indel.normalized_similarity(first.tokens, second.tokens)
     vocabulary = len(first.telling) + len(second.telling)
     shared = 2 * len(first.telling & second.telling) / vocabulary if vocabulary else in_order
@@ -64,6 +64,14 @@ def as_indexed(words: list[str]) -> list[str]:
 
 def tokens_in(text: str) -> set[str]:
     return set(_TOKEN.findall(text))
+
+
+def _without(words: _Words, name: str) -> _Words:
+    if name not in words.telling:
+        return words
+    return _Words(
+        ["" if token == name else token for token in words.tokens], words.telling - {name}
+    )
 
 
 def _words_of(piece: Piece) -> _Words:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from synapsed_query.anchors import storage
 from synapsed_query.anchors.following import look_alikes
+from synapsed_query.anchors.ledger import key_of
 from synapsed_query.anchors.likeness import tokens_in
 from synapsed_query.anchors.reading import verdicts_on
 from synapsed_query.anchors.record import Extent, Piece, Place, Record, encode
@@ -30,6 +31,8 @@ _MAX_MENTIONS = 10
 _NEAREST_SIBLINGS = 60
 # How long the worker needs to notice a save.
 _NOTICE_SECONDS = 0.25
+# A name whose member is read, or that starts a struct literal.
+_OPENED = re.compile(r"\b(\w+)(?:\.|::|\{| \{\s+\w+[:,])")
 _NAME = re.compile(r"[\w$]+(?:(?:\.|::|#)[\w$]+)*")
 
 
@@ -72,6 +75,11 @@ class Recorder:
         view = await self.context.service.catalog.view(self.context.caller.workspace)
         [project] = [each for each in view.projects.values() if each.id == memory.project_id]
         workspace = view.workspace_of(project)
+        # Its code may have been renamed a moment ago.
+        with contextlib.suppress(Unavailable):
+            for key in map(key_of, memory.anchors):
+                if key and workspace:
+                    await wait_for_index(self.context, workspace, key.place.path)
         [verdicts] = await verdicts_on(self.context, [memory], view)
         anchors = []
         for old, verdict in zip(memory.anchors, verdicts, strict=True):
@@ -153,13 +161,16 @@ async def _dependencies(
     sources[code.path] = source
     if source.digest is None:
         uses = _uses_by_name(source, code, uses)
-    pieces = []
+    pieces, opened = [], set(_OPENED.findall(code.text))
     for place, is_call in uses.items():
         used = sources[place.path].definitions.get(place.symbol) if place.path in sources else None
         if used is None or (place.path == code.path and _overlaps(used, code, inside)):
             continue
         extent: Extent = "whole"
-        if used.kind in TYPE_KINDS and used.kind not in ("interface", "type"):
+        if used.kind in TYPE_KINDS:
+            # A type that is only named, as in an annotation, is neither called nor read.
+            if not (is_call or used.name in opened):
+                continue
             extent = "constructed" if is_call else "shell"
         pieces.append(sources[place.path].piece(place.symbol, extent))
     return tuple(p for p in pieces if len(p.text) <= _DEPENDENCY_CHARACTERS)[:_MAX_DEPENDENCIES]

@@ -21,6 +21,7 @@ from synapsed_shared.parsing.fingerprint.writer import (
     named,
     number,
     parts,
+    transparent,
     verbatim,
 )
 
@@ -81,6 +82,14 @@ def _go_parameters(writer: Writer, node: Node) -> None:
         writer.as_it_is(node)
 
 
+def _lua_parentheses(writer: Writer, node: Node) -> None:
+    """They keep only the first of several values."""
+    if any(child.type in ("function_call", "vararg_expression") for child in node.children):
+        writer.as_it_is(node)
+    else:
+        transparent(writer, node)
+
+
 def _macro_body(writer: Writer, node: Node) -> None:
     writer.tokens += _MACRO_TOKEN.findall(writer.text(node))
 
@@ -132,7 +141,11 @@ DIALECTS = {
         *(("<?php\n", "\n"), *_braced("<?php class _ {")),
     ),
     "ruby": _same_frames({"string": either_quote, "argument_list": listed("arguments")}, BARE),
-    "lua": _same_frames({"string": either_quote}, BARE, *_braced("_ = {")),
+    "lua": _same_frames(
+        {"string": either_quote, "parenthesized_expression": _lua_parentheses},
+        BARE,
+        *_braced("_ = {"),
+    ),
     "bash": _same_frames({"parenthesized_expression": verbatim}, BARE),
     "scala": Dialect(is_indented=True),
     "yaml": Dialect(

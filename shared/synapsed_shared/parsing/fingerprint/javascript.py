@@ -19,6 +19,7 @@ from synapsed_shared.parsing.fingerprint.writer import (
     verbatim,
 )
 
+_IN_OBJECT = ("({\n", "\n})")
 _CHAINS = ("member_expression", "subscript_expression", "call_expression")
 _KEYED = ("pair", "pair_pattern", "property_signature", "method_definition", "enum_assignment")
 _LINE_BREAK = re.compile(r"[ \t]*\n\s*")
@@ -150,6 +151,6 @@ JAVASCRIPT = Dialect(
         "interface_body": listed("members"),
         "class_body": listed("members"),
     },
-    frames=(BARE, IN_CLASS, ("({\n", "\n})"), ("", "\n_"), ("var ", "\n"), ("var ", "\n_")),
-    method_frames=(IN_CLASS, ("({\n", "\n})"), ("interface _ {\n", "\n}"), BARE),
+    frames=(BARE, _IN_OBJECT, IN_CLASS, ("", "\n_"), ("var ", "\n"), ("var ", "\n_")),
+    method_frames=(_IN_OBJECT, IN_CLASS, ("interface _ {\n", "\n}"), BARE),
 )

@@ -25,6 +25,11 @@ class _Parsed(NamedTuple):
     start: int
     end: int
 
+    @property
+    def is_misread(self) -> bool:
+        # Out of its object, `key: value` passes for a label.
+        return self.root.has_error or any(n.type == "labeled_statement" for n in self.root.children)
+
 
 def tree_fingerprints(before: Excerpt, after: Excerpt, docstrings: bool) -> list[list[str]] | None:
     """Of both, read alike. None when no grammar reads them."""
@@ -73,9 +78,9 @@ def _parse(grammar: str, dialect: Dialect, *excerpts: Excerpt) -> Sequence[_Pars
     attempts = []
     for frame in frames:
         attempts.append([_framed(parser, frame, excerpt.text) for excerpt in excerpts])
-        if not any(parsed.root.has_error for parsed in attempts[-1]):
+        if not any(parsed.is_misread for parsed in attempts[-1]):
             return attempts[-1]
-    return [min(tries, key=lambda p: p.root.has_error) for tries in zip(*attempts, strict=True)]
+    return [min(tries, key=lambda p: p.is_misread) for tries in zip(*attempts, strict=True)]
 
 
 def _framed(parser: Parser, frame: Frame, text: str) -> _Parsed:

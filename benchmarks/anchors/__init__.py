@@ -1,0 +1,1 @@
+"""How well anchors judge and follow code, and what that costs."""
