@@ -15,7 +15,7 @@ from synapsed_shared.vectors import Vectors, normalize
 # Sentence models are trained on about this many tokens, and read longer text no better.
 _MAX_TOKENS = 256
 _MAX_CHARACTERS = _MAX_TOKENS * 16
-_BATCH = 16
+_BATCH = 8
 
 
 class Embedder(Protocol):

@@ -5,12 +5,13 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from synapsed_shared.embedder import Embedder, load_embedder
+from synapsed_shared.embedder import Embedder, OnnxEmbedder
 from synapsed_shared.errors import Unavailable
+from synapsed_shared.model_files import find_model
 from synapsed_shared.settings import Settings
 from synapsed_shared.vectors import Vectors, normalize
 
@@ -25,6 +26,11 @@ class Model:
         self._given = embedder
         self._loading: Future[Embedder] | None = None
         self._started = 0.0
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether anything has asked for it yet."""
+        return self._loading is not None
 
     def start(self) -> Future[Embedder]:
         """Begin loading, unless that is under way, done, or failed a moment ago."""
@@ -62,9 +68,15 @@ class Model:
             )
         return vectors
 
+    def _load_onnx(self) -> Embedder:
+        files = find_model(self._settings)
+        # An exit waits for an executor's thread. Leaving a daemon inside onnxruntime aborts.
+        with ThreadPoolExecutor(1) as executor:
+            return executor.submit(OnnxEmbedder, files).result()
+
     def _load(self, loading: Future[Embedder]) -> None:
         try:
-            loading.set_result(self._given or load_embedder(self._settings))
+            loading.set_result(self._given or self._load_onnx())
         except Exception as error:
             reason = (
                 str(error)

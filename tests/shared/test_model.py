@@ -66,3 +66,13 @@ def test_settings_are_read_as_people_type_them_and_pass_to_children():
     assert Settings.load(settings.as_environment()) == settings
     with pytest.raises(InvalidRequest, match="SYNAPSE_PORT cannot be '99999'"):
         Settings.load({"SYNAPSE_PORT": "99999"})
+
+
+@pytest.mark.usefixtures("embedder")
+@pytest.mark.parametrize("seconds", [0.1, 0.25, 0.4])
+def test_a_process_may_end_while_the_model_loads(seconds):
+    script = (
+        "import time; from synapsed import Settings; from synapsed_shared.model import Model;"
+        f"Model(Settings()).start(); time.sleep({seconds})"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -45,8 +45,11 @@ class Backfill(Generic[KeyT]):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(delay):
                     await self._woken.wait()
-            self._woken.clear()
             delay = _CHECK_SECONDS
+            # A process that has had no use for the model must not load it, or download it.
+            if not (self._woken.is_set() or self._model.is_wanted):
+                continue
+            self._woken.clear()
             try:
                 await self.drain()
             except Unavailable as error:
