@@ -3,6 +3,7 @@
 import re
 
 _START = r"(?<![A-Za-z0-9_-])"
+_JWT = "a JSON Web Token"
 # Formats whose issuers give them a prefix. The group is the random part.
 _FORMATS = {
     "an AWS access key": r"(?:AKIA|ASIA)([A-Z0-9]{16})\b",
@@ -18,7 +19,7 @@ _FORMATS = {
     "a PyPI token": r"pypi-(AgE[\w-]{40,})",
     "a Hugging Face token": r"hf_([A-Za-z0-9]{34,})",
     "a SendGrid key": r"SG\.([\w-]{22}\.[\w-]{40,})",
-    "a JSON Web Token": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.([\w-]{16,})",
+    _JWT: r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.([\w-]{16,})",
 }
 _TOKENS = {kind: re.compile(_START + form, re.ASCII) for kind, form in _FORMATS.items()}
 _MASKED = re.compile(r"[xX_.-]+|.*(?:YOUR|your)[_-].*")
@@ -62,6 +63,15 @@ def credential_kind(text: str) -> str | None:
                 return "a password"
         elif _looks_random(value):
             return "a secret key or token"
+    return None
+
+
+def issued_key_kind(text: str) -> str | None:
+    """Only what cannot be mistaken: a key in its issuer's format. Sample JWTs are everywhere."""
+    for kind, pattern in _TOKENS.items():
+        keys = pattern.findall(text) if kind != _JWT else ()
+        if not all(_MASKED.fullmatch(key) or _is_placeholder(key) for key in keys):
+            return kind
     return None
 
 

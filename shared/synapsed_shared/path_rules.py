@@ -17,6 +17,22 @@ _SECRET_FILE = re.compile(
     r"|[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg|boto|my\.cnf)"
     rf"|\.?(?:credentials|secrets?)|(?:.*[._-])?(?:credentials?|secrets?)(?:\.\w+)?\.{_DATA}"
     r"|(?:service[-_]?account|client[-_]secret).*\.json|(?:auth|tokens?)\.json"
+    r"|env\.(?:local|dev|development|prod|production|staging)|\.renviron|local\.settings\.json"
+    r"|\.(?:authinfo|databrickscfg|ftpconfig|sentryclirc|terraformrc|token|\w+_history)"
+    r"|terraform\.rc|rclone\.conf|sftp(?:-config)?\.json|wp-config\.php|.*\.(?:har|publishsettings)"
+    r"|key(?:store)?\.properties|.*accesskeys\.csv"
+    r"|(?:.*[._-])?(?:(?:api|secret)[_-]?keys?|password|token)\.txt|(?:passwords|cookies)\.txt"
+)
+_SECRET_PATHS = (".docker/config.json", ".config/gh/hosts.yml")
+# What editors and people add to the name of a copy.
+_COPY = re.compile(
+    r"(?:~|\.(?:bak|backup|old|orig|save|swp|tmp|\d+)| copy(?: \d+)?| \(\d+\))(?=\.|$)"
+)
+# Translations, design tokens, workflows and type declarations share names with credential files.
+_ONLY_NAMED_SO = re.compile(
+    r"(?:^|/)(?:locales?|i18n|l10n|langs?|translations)/.*\.(?:json|ya?ml)$"
+    r"|(?:^|/)(?:design[^/]*|themes?|styles?)/(?:.*/)?tokens\.json$"
+    r"|(?:^|/)\.github/workflows/[^/]*\.ya?ml$|\.d\.ts$|\.schema\.json$"
 )
 _SECRET_TEMPLATE = re.compile(r"[._-](?:example|sample|template|dist)\b")
 _BULK_FOLDERS = frozenset(
@@ -66,8 +82,7 @@ class PathRules:
 
     def for_file(self, path: str) -> str | None:
         name = path.rpartition("/")[2].lower()
-        is_docker_login = path.endswith(".docker/config.json")
-        if is_docker_login or (_SECRET_FILE.fullmatch(name) and not _SECRET_TEMPLATE.search(name)):
+        if _may_hold_secrets(path, name):
             return "it may hold secrets"
         if self._verdict(path):
             return "it matches an exclude pattern"
@@ -85,6 +100,14 @@ class PathRules:
 
     def _verdict(self, path: str) -> bool | None:
         return self._exclude.check_file(path).include if self._exclude else None
+
+
+def _may_hold_secrets(path: str, name: str) -> bool:
+    if path.endswith(_SECRET_PATHS):
+        return True
+    return bool(_SECRET_FILE.fullmatch(_COPY.sub("", name))) and not (
+        _SECRET_TEMPLATE.search(name) or _ONLY_NAMED_SO.search(path)
+    )
 
 
 def _patterns(lines: tuple[str, ...]) -> GitIgnoreSpec | None:

@@ -91,6 +91,20 @@ async def test_secrets_are_never_stored_even_when_tracked_or_asked_for(synapse, 
     assert await reason(synapse, root / "deploy/notes") == "it holds a private key"
 
 
+async def test_secrets_are_told_from_files_that_only_share_their_names(synapse, tmp_path):
+    names = [".env~", ".npmrc.bak", "credentials (1).json", "secrets.yml.old", "api_key.txt"]
+    names += ["key.properties", "dev_accessKeys.csv", ".bash_history", "auth.json", "tokens.json"]
+    secret = dict.fromkeys(names, "hunter2zebra")
+    secret[".mcp.json"] = '{"env": {"GITHUB": "ghp_' + "aB3d" * 9 + '"}}'
+    names = ["locales/en/auth.json", "design/tokens.json", ".github/workflows/scan-secrets.yml"]
+    kept = dict.fromkeys([*names, "credentials.schema.json", "src/.env.d.ts"], "{}")
+    kept["openapi.yaml"] = "example: AKIA" + "IOSFODNN7EXAMPLE"
+    root = repository(tmp_path / "app", secret | kept)
+
+    assert await paths(synapse, root) == kept.keys()
+    assert await reason(synapse, root / ".mcp.json") == "it holds a GitHub token"
+
+
 async def test_a_store_inside_the_workspace_is_not_indexed(tmp_path):
     root = write(tmp_path / "app", {"main.py": "x = 1", "synapse.db.d/token": "hunter2"})
     async with Synapse(db_path=root / "synapse.db") as synapse:

@@ -33,6 +33,8 @@ def analyse(file: SourceFile) -> Analysis:
     text = without_private_keys(original)
     if text != original and language is None:
         return Analysis(skipped="it holds a private key")
+    if reason := skipping.holds_key(file.path, text):
+        return Analysis(skipped=reason)
     if not file.rescued and (reason := skipping.looks_generated(text, language, role)):
         return Analysis(skipped=reason)
     parsed = parse_file(file.path, text, symbols=file.parse_ast)

@@ -2,6 +2,7 @@
 
 import re
 
+from synapsed_shared.credentials import issued_key_kind
 from synapsed_shared.path_rules import RESCUE
 from synapsed_shared.roles import Role
 from synapsed_shared.source_text import MAX_CODE_BYTES
@@ -12,11 +13,23 @@ BINARY = "it is a binary file"
 _GENERATED_MARK = re.compile(r"@generated|generated.{0,200}do not edit", re.IGNORECASE | re.DOTALL)
 # Small generated files are often the only definition of an API, so they stay.
 _GENERATED_BULK_CHARACTERS = 200_000
+_SETTINGS_FILE = re.compile(
+    r"(?:\.(?:jsonc?|ya?ml|toml|ini|cfg|conf|config|properties)|(?:^|/)\.[^./]+)$", re.IGNORECASE
+)
+# Anything longer is data, and slow to search for keys.
+_SETTINGS_CHARACTERS = 50_000
 
 
 def too_large(size: int, is_code: bool) -> str | None:
     limit = MAX_CODE_BYTES if is_code else MAX_TEXT_BYTES
     return f"it is larger than {limit // 2**20} MiB" if size > limit else None
+
+
+def holds_key(path: str, text: str) -> str | None:
+    """A settings file with a live key in it is a credential file, whatever its name."""
+    is_settings = len(text) <= _SETTINGS_CHARACTERS and _SETTINGS_FILE.search(path)
+    kind = issued_key_kind(text) if is_settings else None
+    return kind and f"it holds {kind}"
 
 
 def looks_generated(text: str, language: str | None, role: Role) -> str | None:
