@@ -2,9 +2,7 @@
 
 import re
 
-from pathspec import GitIgnoreSpec
-
-from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.patterns import compile_patterns
 from synapsed_shared.workspaces import IndexOptions
 
 RESCUE = "; an exclude pattern that starts with ! brings it back"
@@ -58,8 +56,8 @@ class PathRules:
     def __init__(self, options: IndexOptions, store_paths: frozenset[str] = frozenset()) -> None:
         self._depth = options.depth
         self._store_paths = store_paths
-        self._include = _patterns(options.include)
-        self._exclude = _patterns(options.exclude)
+        self._include = compile_patterns(options.include)
+        self._exclude = compile_patterns(options.exclude)
 
     def admits(self, path: str) -> bool:
         """Whether nothing speaks against a file, or against any folder that it is in."""
@@ -108,10 +106,3 @@ def _may_hold_secrets(path: str, name: str) -> bool:
     return bool(_SECRET_FILE.fullmatch(_COPY.sub("", name))) and not (
         _SECRET_TEMPLATE.search(name) or _ONLY_NAMED_SO.search(path)
     )
-
-
-def _patterns(lines: tuple[str, ...]) -> GitIgnoreSpec | None:
-    try:
-        return GitIgnoreSpec.from_lines(lines) if lines else None
-    except ValueError as error:
-        raise InvalidRequest(f"{error}. Write patterns as in a .gitignore file.") from None

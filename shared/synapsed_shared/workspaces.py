@@ -84,6 +84,8 @@ def request_indexing(
     # Slow to import, and the CLI reads records on every start.
     from filelock import FileLock
 
+    from synapsed_shared.patterns import compile_patterns
+
     root = checked_root(path)
     store.create()
     file, ties = _record_file(store, workspace_id(root)), ties_of(root)
@@ -98,6 +100,8 @@ def request_indexing(
             requested=max(now, old.requested + 1),
             ties=ties,
         )
+        # A bad pattern is refused now: once stored, it would stop all indexing of this folder.
+        compile_patterns(record.options.include + record.options.exclude)
         write_atomically(file, msgspec.json.encode(record))
     return record
 

@@ -156,6 +156,15 @@ async def test_patterns_come_from_settings_and_from_the_workspace(tmp_path):
         assert await paths(synapse, root, include=[], exclude=[]) == {"a.py", "b.ts", "x_pb2.py"}
 
 
+@pytest.mark.parametrize("pattern", ["build\\", "[z-a]", "!"])
+async def test_a_bad_pattern_is_refused_and_not_kept(synapse, tmp_path, pattern):
+    root = write(tmp_path / "app", {"a.py": "x = 1", "b.py": "x = 1"})
+    await paths(synapse, root, exclude=["b.py"])
+    with pytest.raises(InvalidRequest, match="gitignore"):
+        await paths(synapse, root, exclude=[pattern])
+    assert await paths(synapse, root) == {"a.py"}
+
+
 SOURCE = '''"""{note}"""
 
 
