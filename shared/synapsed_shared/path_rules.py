@@ -3,11 +3,10 @@
 import re
 
 from synapsed_shared.patterns import compile_patterns
-from synapsed_shared.workspaces import IndexOptions
+from synapsed_shared.workspaces import SECRET_FOLDERS, IndexOptions
 
 RESCUE = "; an exclude pattern that starts with ! brings it back"
 _DATA = r"(?:json|ya?ml|toml|ini|cfg|conf|xml|txt|csv|properties|enc)"
-_SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".azure", ".secrets"})
 _SECRET_FILE = re.compile(
     r"\.env(?:rc|[._-].*)?|.*\.env|\.dev\.vars|\.flaskenv|\.vault[-_]?(?:token|pass.*)"
     r"|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|ovpn|tfvars|tfvars\.json|secrets?)"
@@ -66,7 +65,7 @@ class PathRules:
 
     def for_folder(self, path: str) -> str | None:
         name = path.rpartition("/")[2]
-        if name.lower() in _SECRET_FOLDERS:
+        if name.lower() in SECRET_FOLDERS:
             return "it is a folder of credentials"
         if path in self._store_paths:
             return "it is Synapsed's own store"

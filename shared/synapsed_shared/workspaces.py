@@ -17,6 +17,7 @@ from synapsed_shared.store import Store, write_atomically
 logger = logging.getLogger(__name__)
 
 MAX_DEPTH = 64
+SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".azure", ".secrets"})
 
 
 class IndexOptions(msgspec.Struct, frozen=True):
@@ -67,6 +68,9 @@ def checked_root(path: str | Path) -> Path:
     home = Path.home().resolve()
     if root == root.parent or home.is_relative_to(root):
         raise InvalidRequest(f"{root} is or holds your whole home folder. {how_to_add}")
+    # Git's own folder holds each remote's address, with any password that is in it.
+    if root.name == ".git" or not SECRET_FOLDERS.isdisjoint(map(str.lower, root.parts)):
+        raise InvalidRequest(f"{root} is a folder where credentials live. {how_to_add}")
     # Cursor and Codex keep a project's worktrees in hidden folders of their own.
     if _is_hidden(root, home) and not (
         (ties := ties_of(root)) and ties.worktree and not _is_hidden(Path(ties.repository), home)

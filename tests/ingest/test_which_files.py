@@ -253,6 +253,13 @@ async def test_home_its_hidden_folders_and_the_root_are_refused(synapse, tmp_pat
     assert await paths(synapse, home / "code") == {"a.py"}
 
 
+async def test_a_folder_of_credentials_is_refused_outside_the_home_folder_too(synapse, tmp_path):
+    root = repository(tmp_path / "backup", {".aws/sso/cache.txt": "hunter2"})
+    for folder in (".aws", ".aws/sso", ".git"):
+        with pytest.raises(InvalidRequest, match="credentials"):
+            await synapse.index(root / folder)
+
+
 async def test_the_store_is_for_its_owner_and_the_workspace_is_untouched(synapse, tmp_path):
     root = repository(tmp_path / "app", {"a.py": "x = 1"})
     before = {path: path.stat().st_mtime_ns for path in root.rglob("*")}
