@@ -97,3 +97,11 @@ async def test_impact_lists_the_memories_that_a_change_endangers(project):
     await project.change(edited("HS256", "RS256"))
     listed = [(note.id, note.anchor.status) for note in (await project.synapse.impact()).memories]
     assert listed == [(own, "stale"), (on_caller, "suspect")]
+
+
+async def test_a_forgotten_workspace_leaves_its_memories_unchecked(project, notes):
+    assert await project.status(notes["stale"]) == "stale"
+    await project.synapse.forget_workspace(project.root)
+    assert await project.status(notes["stale"]) == "unchecked"
+    await project.change({})
+    assert await project.status(notes["stale"]) == "stale"

@@ -48,7 +48,9 @@ class _Trial:
             return Verdict("missing", reason=f"{place.symbol} matched no code. Re-anchor it.")
         if not source and f"{place.path}/" in self._checkout.paths:
             return Verdict("unchecked", place)
-        return await self._unreadable(place) or Verdict("missing", reason=_gone(place))
+        if not source and _is_file(self._checkout, place.path):
+            return await self._not_indexed(place)
+        return Verdict("missing", reason=_gone(place))
 
     async def of_record(self, record: Record) -> Verdict:
         code = record.code
@@ -123,11 +125,14 @@ class _Trial:
             return Verdict("unchecked", reason=f"The folder {workspace.root} is gone.")
         if await self._checkout.source(place.path) or not _is_file(self._checkout, place.path):
             return None
-        if place.path not in self._checkout.paths:
-            if (await progress_of(workspace)).state in ("indexing", "failed"):
-                return Verdict("unchecked", reason=f"{place.path} is not indexed yet.")
-            return None
-        _, why = await explain_path(workspace, place.path)
+        # Once indexing is done, a file that is not even listed is no part of the workspace.
+        is_listed = place.path in self._checkout.paths
+        if is_listed or (await progress_of(workspace)).state in ("indexing", "failed"):
+            return await self._not_indexed(place)
+        return None
+
+    async def _not_indexed(self, place: Place) -> Verdict:
+        _, why = await explain_path(self._checkout.workspace, place.path)
         return Verdict("unchecked", reason=f"{place.path} is not indexed: {why}.")
 
 

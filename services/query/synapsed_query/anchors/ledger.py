@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Collection, Iterable, Set
+from collections.abc import AsyncIterator, Collection, Container, Iterable
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -23,6 +23,7 @@ from synapsed_shared.scopes import parse_scope
 from synapsed_shared.words import index_words
 
 _BATCH = 200
+_TURN, _TURN_SECONDS = 20, 0.003
 # After more changes than this it is quicker to look for lost code again than to read them all.
 _ARRIVALS_READ = 20
 
@@ -60,10 +61,13 @@ class Ledger:
         self._resting_on: dict[str, set[Key]] = defaultdict(set)
         # Due ones that may have left the place where they were last seen.
         self._unplaced: set[Key] = set()
+        # Due ones that have.
+        self._lost: set[Key] = set()
         # Those that had to be searched for, and the files written since, where they may turn up.
         self._searched: set[Key] = set()
         self._arrivals: set[str] = set()
-        self._tracked: object = None
+        self._log: list[Key] = []
+        self._tracked = 0
 
     @contextlib.asynccontextmanager
     async def current(self) -> AsyncIterator[Checkout]:
@@ -74,17 +78,17 @@ class Ledger:
                 self._arrivals.update([path] if self._searched else ())
             yield self.checkout
 
-    async def track(self, keys: Set[Key], version: object) -> None:
-        """Say which anchors the project has. ``version`` changes when they do."""
-        if version == self._tracked:
+    async def track(self, keys: Container[Key], log: list[Key]) -> None:
+        """``keys`` are the project's anchors, and ``log`` each that was ever added or removed."""
+        if log is self._log and len(log) == self._tracked:
             return
         async with self._lock:
-            self._tracked = version
-            known = self.due | self.verdicts.keys()
-            for key in known - keys:
-                self._forget(key)
-            self.due.update(new := keys - known)
-            self._unplaced.update(new)
+            for key in log[self._tracked :] if log is self._log else log:
+                if key not in keys:
+                    self._forget(key)
+                elif key not in self.verdicts:
+                    self._make_due([key])
+            self._log, self._tracked = log, len(log)
 
     async def judge(self, keys: Collection[Key]) -> dict[Key, Verdict]:
         found: dict[Key, Verdict] = {}
@@ -101,20 +105,21 @@ class Ledger:
 
     async def find_moved(self, seconds: float) -> None:
         """Bring ``moved`` up to date, as far as the time allows."""
+        deadline = time.monotonic() + seconds
         async with self.current():
             await self._review_arrivals()
-            if not self._unplaced:
-                return
-            last_seen = {key: self.moved.get(key, key.place) for key in self._unplaced}
-            present = await storage.present(self.checkout.index, set(last_seen.values()))
-            self._unplaced -= {k for k, p in last_seen.items() if p in present or not k.snapshot}
-            await self._judge(list(self._unplaced), seconds)
+            if last_seen := {k: self.moved.get(k, k.place) for k in self._unplaced if k.snapshot}:
+                present = await storage.present(self.checkout.index, set(last_seen.values()))
+                self._lost.update(key for key, place in last_seen.items() if place not in present)
+            self._unplaced.clear()
+        while self._lost and time.monotonic() < deadline:
+            await self.work_ahead()
 
-    async def work_ahead(self, seconds: float) -> None:
-        """Judge some of what is due before anybody asks."""
+    async def work_ahead(self) -> None:
+        """Judge a little of what is due. Other readers then get their turn."""
         async with self.current():
             await self._review_arrivals()
-            await self._judge(list(islice(self._unplaced or self.due, _BATCH // 10)), seconds)
+            await self._judge(list(islice(self._lost or self.due, _TURN)), _TURN_SECONDS)
 
     async def _judge(self, keys: list[Key], seconds: float = float("inf")) -> None:
         if not keys:
@@ -166,7 +171,7 @@ class Ledger:
                 self._resting_on[path].discard(key)
         self.moved.pop(key, None)
         self.new_names.pop(key, None)
-        for keys in (self.due, self._unplaced, self._searched):
+        for keys in (self.due, self._unplaced, self._lost, self._searched):
             keys.discard(key)
 
 

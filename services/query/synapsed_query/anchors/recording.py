@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -201,14 +202,18 @@ def _symbol_meant(source: Source, written: str) -> str | None:
 def _mentioned(source: Source, note: str) -> list[str]:
     """The symbols that a note names. `Session.refresh` names the method, and not all its class."""
     symbols: list[str] = []
+    by_name = defaultdict(list)
+    for each in source.definitions.values():
+        by_name[each.name].append(each.symbol)
     for written in dict.fromkeys(_NAME.findall(note)):
         parts = re.split(r"\.|::|#", written)
-        if written == source.path.rpartition("/")[2] or not _may_be_a_name(written, note):
+        is_the_file = written == source.path.rpartition("/")[2]
+        if parts[-1] not in by_name or is_the_file or not _may_be_a_name(written, note):
             continue
         # The longest reading wins: `auth.Session.refresh`, then `Session.refresh`, then `refresh`.
         for start in range(len(parts)):
             name = "." + ".".join(parts[start:])
-            if found := [s for s in source.definitions if f".{unnumbered(s)}".endswith(name)]:
+            if found := [s for s in by_name[parts[-1]] if f".{unnumbered(s)}".endswith(name)]:
                 symbols += found
                 break
     return list(dict.fromkeys(symbols))[:_MAX_MENTIONS]

@@ -14,9 +14,8 @@ from synapsed_shared.errors import SynapseError
 
 logger = logging.getLogger(__name__)
 
-# Work that nobody waits for starts after the request that found it, and comes in short turns.
+# Work that nobody waits for starts after the request that found it.
 _PAUSE_SECONDS = 0.2
-_TURN_SECONDS = 0.003
 
 
 class Holder(NamedTuple):
@@ -37,8 +36,8 @@ class Anchors:
         self._store = store
         self._lock = asyncio.Lock()
         self._revision = 0
-        # Changes only when some memory's anchors do.
-        self._generation = 0
+        # For each project, its anchors in the order that they came and went.
+        self._logs: dict[int, list[Key]] = defaultdict(list)
         self._ledgers: dict[str, Ledger] = {}
         self._histories: dict[str, History] = {}
         self._may_have_work = asyncio.Event()
@@ -46,11 +45,6 @@ class Anchors:
     def ledger(self, workspace: Workspace) -> Ledger:
         ledger = self._ledgers.get(workspace.record.id)
         if ledger is None or ledger.checkout.index is not workspace.index:
-            self._ledgers = {
-                name: each
-                for name, each in self._ledgers.items()
-                if each.checkout.index.path.exists()
-            }
             ledger = self._ledgers[workspace.record.id] = Ledger(
                 workspace, self._store, self.syntax
             )
@@ -61,7 +55,7 @@ class Anchors:
     async def full_ledger(self, workspace: Workspace) -> Ledger:
         """A ledger that knows every anchor of its project, as of the last catch_up."""
         ledger, project_id = self.ledger(workspace), workspace.project.id
-        await ledger.track(self.entries[project_id].keys(), (project_id, self._generation))
+        await ledger.track(self.entries[project_id], self._logs[project_id])
         return ledger
 
     def history(self, workspace: Workspace) -> History:
@@ -75,10 +69,13 @@ class Anchors:
             await self._may_have_work.wait()
             await asyncio.sleep(_PAUSE_SECONDS)
             self._may_have_work.clear()
-            for ledger in list(self._ledgers.values()):
+            for name, ledger in list(self._ledgers.items()):
+                if ledger.checkout.index.is_closed:
+                    self._drop(name, ledger)
+                    continue
                 try:
                     while ledger.due:
-                        await ledger.work_ahead(_TURN_SECONDS)
+                        await ledger.work_ahead()
                 except SynapseError as error:
                     logger.debug("Could not judge memories ahead of time. %s", error)
                 except Exception:
@@ -94,15 +91,22 @@ class Anchors:
                 if holder != self.holders.get(entry):
                     self._replace(entry, holder)
 
+    def _drop(self, name: str, ledger: Ledger) -> None:
+        """Its workspace has been forgotten, though it may have been registered anew since."""
+        if self._ledgers.get(name) is ledger:
+            del self._ledgers[name]
+            self._histories.pop(name, None)
+
     def _replace(self, entry: int, holder: Holder | None) -> None:
-        self._generation += 1
         if old := self.holders.pop(entry, None):
             entries = self.entries[old.project_id]
+            self._logs[old.project_id] += old.keys
             for key in old.keys:
                 entries[key].remove(entry)
                 if not entries[key]:
                     del entries[key]
         if holder:
             self.holders[entry] = holder
+            self._logs[holder.project_id] += holder.keys
             for key in holder.keys:
                 self.entries[holder.project_id].setdefault(key, set()).add(entry)

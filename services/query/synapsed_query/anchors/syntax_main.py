@@ -11,7 +11,7 @@ from synapsed_query.anchors.record import Piece
 from synapsed_shared.parsing import language_of, parse_file
 from synapsed_shared.parsing.fingerprint import is_same_code
 
-_TIMEOUT_SECONDS = 10
+_TIMEOUT_SECONDS = 5
 
 
 class Compare(msgspec.Struct, tag=True):

@@ -25,6 +25,7 @@ _COMMON_WORD_NODES = 150
 class Index:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.is_closed = False
         self._lock = asyncio.Lock()
         self._connection: Connection | None = None
         self._identity: object = None
@@ -53,7 +54,7 @@ class Index:
         It never waits and takes microseconds, which a hop to a thread does not.
         """
         try:
-            if (identity := file_identity(self.path)) != self._probed:
+            if (identity := file_identity(self.path)) != self._probed and not self.is_closed:
                 self._close_probe()
                 if identity:
                     self._probe = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)
@@ -66,6 +67,9 @@ class Index:
     @contextlib.asynccontextmanager
     async def _open(self) -> AsyncIterator[Connection]:
         async with self._lock:
+            # A connection opened now would never be closed, and its thread would keep us alive.
+            if self.is_closed:
+                raise Unavailable("The workspace has just been forgotten. Index it again.")
             try:
                 yield await self._current_connection()
             except (apsw.CorruptError, apsw.NotADBError, apsw.IOError) as error:
@@ -115,6 +119,7 @@ class Index:
             warming.cancel()
             await asyncio.wait([warming])
         async with self._lock:
+            self.is_closed = True
             self._close_probe()
             await self._close()
 

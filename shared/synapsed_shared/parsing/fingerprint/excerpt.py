@@ -1,10 +1,12 @@
 """A piece of source, with what it takes to read it apart from its file."""
 
+from typing import Annotated
+
 import msgspec
 
 
 class Excerpt(msgspec.Struct, frozen=True, omit_defaults=True):
-    path: str
+    path: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]
     # A symbol's kind, or "file".
     kind: str
     # Whole lines.

@@ -1,6 +1,7 @@
 """Parsing an excerpt apart from its file."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple, cast
 
 from tree_sitter import Node, Parser
@@ -38,13 +39,17 @@ def tree_fingerprints(before: Excerpt, after: Excerpt, docstrings: bool) -> list
         return None
     dialect = DIALECTS.get(grammar, Dialect())
     narrow = before.shares_lines or after.shares_lines
+    trees = _parse(grammar, dialect, before, after)
+    old, new = (list(_within(parsed.root, parsed.start, parsed.end)) for parsed in trees)
+    if narrow:
+        old = _defining(old, before.name.encode()) or old
+        new = _defining(new, after.name.encode()) or new
+    elif after.kind == "file" and len(old) == len(new):
+        # Most of an edited file is as it was, and flattening is slow.
+        differ = [a.type != b.type or a.text != b.text for a, b in zip(old, new, strict=True)]
+        old, new = list(compress(old, differ)), list(compress(new, differ))
     prints = []
-    for excerpt, parsed in zip(
-        (before, after), _parse(grammar, dialect, before, after), strict=True
-    ):
-        nodes = list(_within(parsed.root, parsed.start, parsed.end))
-        if narrow:
-            nodes = _defining(nodes, excerpt.name.encode()) or nodes
+    for excerpt, parsed, nodes in zip((before, after), trees, (old, new), strict=True):
         writer = Writer(parsed.source, dialect, docstrings)
         writer.each(node for node in nodes if node.type not in (",", ";", "empty_statement"))
         if parsed.root.has_error and dialect.is_indented:
