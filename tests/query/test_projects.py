@@ -64,6 +64,19 @@ async def test_a_project_survives_gaining_and_changing_its_origin(synapse, tmp_p
     )
 
 
+async def test_a_repository_with_no_origin_keeps_its_memories_when_moved(synapse, tmp_path):
+    root = repository(tmp_path / "app", {"a.py": "def walrus(): ..."})
+    await name_of(synapse, root)
+    await synapse.remember("The walrus is fed at noon.", "a.py::walrus")
+    moved = root.rename(tmp_path / "renamed")
+
+    assert await name_of(synapse, repository(tmp_path / "other", {"b.py": "y = 2"})) == "other"
+    assert await name_of(synapse, moved) == "app"
+    async with Synapse(synapse.settings, workspace=moved) as inside:
+        [memory] = (await inside.recall()).memories
+    assert memory.anchor.status == "fresh"
+
+
 async def test_another_repository_in_the_same_place_is_another_project(synapse, tmp_path):
     root = with_origin(tmp_path / "app", "git@example.com:team/one.git")
     assert await name_of(synapse, root) == "app"

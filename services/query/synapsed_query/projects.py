@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import itertools
+import os
 import re
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
@@ -110,6 +112,8 @@ async def register(store: ProjectStore, root: Path, identity: Identity) -> None:
         key = identity.key
         if known and known.key != key and not await _holds_commit(root, known.head):
             known = None  # another repository now stands in the same place
+        elif known is None:
+            known = await _moved_from(root, identity, checkouts.values())
         # A local clone and its source find each other by the source's location.
         if key.startswith(_local_key("")) and (source := checkouts.get(key.partition(":")[2])):
             claimant: Project | None = projects[source.project_id]
@@ -155,6 +159,24 @@ async def _create(
             await edits.set_key(project, key)
             return project
     return await edits.create(key, free_name(identity.name, projects))
+
+
+async def _moved_from(
+    root: Path, identity: Identity, checkouts: Iterable[Checkout]
+) -> Checkout | None:
+    """With no origin, only its history shows that a repository is one that has left its place."""
+    for old in checkouts:
+        folder, _, part = old.location.rpartition(".git")
+        if (
+            identity.head
+            and old.head
+            and not (identity.key or old.key)
+            and identity.location.endswith(f".git{part}")
+            and not await asyncio.to_thread(os.path.exists, f"{folder}.git")
+            and await _holds_commit(root, old.head)
+        ):
+            return old
+    return None
 
 
 async def _holds_commit(root: Path, commit: str) -> bool:
