@@ -68,7 +68,8 @@ def score(edges: list[Edge], truth: list[Call]) -> Score:
             on_line[call.path, line].append(number)
     result = Score(calls=sum(bool(call.targets) for call in truth))
     found: set[int] = set()
-    for edge in sorted(set(edges)):
+    covered = {call.path for call in truth}
+    for edge in sorted({edge for edge in edges if edge.path in covered}):
         here = on_line[edge.path, edge.line]
         namesakes = [truth[n] for n in here if truth[n].name == edge.target_name]
         if matching := [n for n in here if _leads_to(edge, truth[n].targets)]:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
+from operator import attrgetter
 
+import msgspec
 from tree_sitter import Node
 
 from synapsed_shared.parsing.syntax import Captures
@@ -15,13 +16,12 @@ _ROLES = (
 )  # fmt: skip
 
 
-class Event(NamedTuple):
-    """A match that opens a scope or binds a name. Events sort in source order, outer first."""
+class Event(msgspec.Struct, gc=False):
+    """A match that opens a scope or binds a name."""
 
     start: int
     negated_end: int
     pattern: int
-    serial: int
     role: str
     # What follows the dot in the capture's name: "class" in `@definition.class`.
     variant: str
@@ -42,7 +42,7 @@ def sort_matches(found: list[tuple[int, Captures]]) -> Matches:
     matches = Matches()
     # Name's position -> its match. Of two patterns that bind one name, the earlier wins.
     binders: dict[int, Event] = {}
-    for serial, (pattern, captures) in enumerate(found):
+    for pattern, captures in found:
         if "call" in captures:
             matches.calls.append(captures)
         elif "reference" in captures:
@@ -56,7 +56,7 @@ def sort_matches(found: list[tuple[int, Captures]]) -> Matches:
                 matches.prefixes.append((node, variant))
                 continue
             start = node.start_byte
-            event = Event(start, -node.end_byte, pattern, serial, role, variant, node, captures)
+            event = Event(start, -node.end_byte, pattern, role, variant, node, captures)
             if role not in ("definition", "local", "assign", "field", "member"):
                 matches.events.append(event)
                 continue
@@ -65,7 +65,8 @@ def sort_matches(found: list[tuple[int, Captures]]) -> Matches:
             if start not in binders or pattern < binders[start].pattern:
                 binders[start] = event
     matches.events += binders.values()
-    matches.events.sort()
+    # In source order, outer first.
+    matches.events.sort(key=attrgetter("start", "negated_end", "pattern"))
     return matches
 
 

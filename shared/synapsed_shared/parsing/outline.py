@@ -98,7 +98,9 @@ class Outline:
     def _definition(self, event: Event, scope: Scope) -> None:
         captures, kind = event.captures, event.variant
         name_node = one(captures, "name")
-        name = " ".join(text_of(name_node).strip("\"':").split()) if name_node else "default"
+        name = text_of(name_node) if name_node else "default"
+        if not name.isidentifier():
+            name = " ".join(name.strip("\"':").split())
         if not name:
             return
         self.name_starts.add(name_node.start_byte if name_node else -1)
@@ -124,7 +126,7 @@ class Outline:
         if pending and pending[:2] == (scope, name):
             # Overload signatures and their implementation are one symbol.
             comments = lead.comments or pending[2].comments
-            lead = pending[2]._replace(comments=comments, flags=lead.flags)
+            lead = Lead(pending[2].byte, pending[2].row, comments, lead.flags)
         is_overload = "overload" in captures or "overload" in lead.flags
         if is_overload and self._prose.is_repeated(event.node, name):
             self._overload = (scope, name, lead)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import inspect
 import re
 from bisect import bisect_left
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+import msgspec
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -34,7 +36,7 @@ _SPACE = re.compile(rb"\s*")
 _TIGHTEN = re.compile(r"(?<=[(\[]) |,? (?=[)\]])")
 
 
-class Lead(NamedTuple):
+class Lead(msgspec.Struct, gc=False):
     """Where a definition starts once its decorators and comments are counted in."""
 
     byte: int
@@ -50,6 +52,7 @@ class Prose:
     def __init__(self, source: bytes, comments: list[Node], prefixes: list[tuple[Node, str]]):
         self._source = source
         self._comments = sorted(comments, key=lambda node: node.start_byte)
+        self._comment_starts = [node.start_byte for node in self._comments]
         self._flags = {node.start_byte: flag for node, flag in prefixes if flag}
         self._prefix_ends = {node.start_byte: node.end_byte for node, _ in prefixes}
         self._taken: set[int] = set()
@@ -144,13 +147,15 @@ class Prose:
         return not source[first - comment.start_point[1] : first].strip()
 
     def _first_comment(self, start: int, end: int) -> Node | None:
-        at = bisect_left(self._comments, start, key=lambda node: node.start_byte)
-        if at < len(self._comments) and self._comments[at].start_byte < end:
+        at = bisect_left(self._comment_starts, start)
+        if at < len(self._comments) and self._comment_starts[at] < end:
             return self._comments[at]
         return None
 
     def _with_keywords(self, start: int) -> int:
         """`start`, moved back over words such as `export const` that begin its line."""
+        if not self._source[start - 2 : start - 1].isalpha():
+            return start
         line = self._source.rfind(b"\n", max(0, start - 200), start)
         keywords = _KEYWORDS_BEFORE.match(self._source, max(line, 0, start - 200), start)
         return keywords.start(1) if keywords else start

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+
+import msgspec
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -17,8 +18,7 @@ ScopeKind = Literal[
 ]
 
 
-@dataclass(slots=True, eq=False)
-class Binding:
+class Binding(msgspec.Struct, eq=False):
     """One place where a name gets a value. Its chain is worked out on first use."""
 
     scope: Scope
@@ -37,8 +37,7 @@ class Binding:
     lexical: bool = False
 
 
-@dataclass(slots=True, eq=False)
-class Scope:
+class Scope(msgspec.Struct, eq=False):
     kind: ScopeKind
     end: int
     parent: Scope | None
@@ -48,7 +47,7 @@ class Scope:
     key: str | None = None
     # For extensions and methods written outside their type: the node that names the type.
     owner: Node | None = None
-    names: dict[str, list[Binding]] = field(default_factory=dict)
+    names: dict[str, list[Binding]] = {}
 
     def bind(self, name: str, binding: Binding) -> None:
         self.names.setdefault(name, []).append(binding)

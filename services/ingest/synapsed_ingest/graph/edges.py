@@ -161,9 +161,11 @@ class FileEdges:
     def _overrides(self, owner: Value, methods: list[str]) -> None:
         hierarchy = self._resolver.hierarchy
         bases = [base for base in hierarchy.bases(owner) if base.tag == Is.SYMBOL]
+        inherited = None if self._file.rules.methods_in_other_files else hierarchy.inherited(owner)
         for method in methods:
             name = plain_name(method)
-            if name in _CONSTRUCTORS:
+            self._resolver.workspace.reads.add(name)
+            if name in _CONSTRUCTORS or (inherited is not None and name not in inherited):
                 continue
             parameters = self._file.declarations.parameters.get(method)
             call = f"({','.join(parameters.types)})" if parameters else CALL

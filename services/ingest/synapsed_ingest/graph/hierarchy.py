@@ -108,6 +108,11 @@ class Hierarchy:
         further = self.underlying(value) if value.tag == Is.INSTANCE else UNKNOWN
         return further if further.tag in (Is.LIST, Is.MAP, Is.FOREIGN) else value
 
+    def inherited(self, owner: Value) -> set[str]:
+        """The names of the members that its ancestors declare in their own files."""
+        ancestors = self._lineage(owner.file, owner.name)[1:]
+        return set().union(*(a.file.declarations.members.get(a.name, ()) for a in ancestors))
+
     def is_complete(self, owner: Value) -> bool:
         """Whether all of its ancestors are in the repository."""
         return all(each.tag == Is.SYMBOL for each in self._lineage(owner.file, owner.name))
