@@ -301,3 +301,11 @@ async def test_a_kill_in_the_middle_of_indexing_converges(tmp_path, role):
         served.wait_until_ready()
         assert served.http.get("/api/status").json()["workspaces"][0]["pending_vectors"] == 0
         assert content_of(served.store, root) == await fresh_content(root, tmp_path / "fresh")
+
+
+async def test_a_folder_replaced_along_with_its_parent_is_followed(synapse, tmp_path):
+    root = write(tmp_path / "work/app", {"old.py": "x = 1"})
+    async with watching(synapse, root):
+        await has_paths(synapse, write(root, {"seen.py": ""}), {"old.py", "seen.py"})
+        root.parent.rename(tmp_path / "backup")
+        await has_paths(synapse, write(root, {"new.py": "x = 1"}), {"new.py"})

@@ -26,6 +26,7 @@ from synapsed_shared.index_format import Progress, RunCounts, State
 from synapsed_shared.model import RETRY_SECONDS, Model
 from synapsed_shared.path_rules import PathRules
 from synapsed_shared.settings import Settings
+from synapsed_shared.store import file_identity
 from synapsed_shared.workspaces import WorkspaceRecord
 
 P = ParamSpec("P")
@@ -41,7 +42,7 @@ _EVENT_DELAY_NANOSECONDS = 2 * 10**9
 
 
 class IndexLost(Unavailable):
-    """The index file was deleted or damaged. A new Indexer builds it again."""
+    """The index file, or the folder, is no longer the one it was. A new Indexer starts afresh."""
 
 
 class Indexer:
@@ -117,8 +118,12 @@ class Indexer:
             raise
 
     async def _loop(self) -> None:
+        folder = file_identity(self._root)
         while True:
             self._wake.clear()
+            # Watches follow a folder that moves with its parent, and no event says so.
+            if file_identity(self._root) != folder:
+                raise IndexLost(f"The index of {self._root} is of a folder that has moved.")
             if not self._writer.is_in_place():
                 raise IndexLost(f"The index of {self._root} was deleted.")
             await self._look_at_disk()
