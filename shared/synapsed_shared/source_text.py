@@ -26,7 +26,9 @@ def decoded(content: bytes) -> str | None:
     # Slow to import, and only parser processes need it.
     import chardet
 
-    encoding = chardet.detect(content, max_bytes=len(content) or 1)["encoding"]
+    # Among all it knows, a short file is taken for DOS Arabic or Mac Roman, and ASCII for HZ.
+    era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+    encoding = chardet.detect(content, encoding_era=era, max_bytes=len(content) or 1)["encoding"]
     if encoding is None:
         return None
     return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace").read()

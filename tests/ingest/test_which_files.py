@@ -184,6 +184,9 @@ CHINESE = "这个模块负责处理用户登录请求，并在验证失败时返
         ("utf-8-sig", "\n", FRENCH, "fenêtre"),
         ("utf-16", "\r\n", FRENCH, "fenêtre"),
         ("latin-1", "\n", FRENCH, "fenêtre"),
+        ("cp1252", "\r\n", "© 2020 José", "jose"),
+        ("cp1252", "\n", "Åsa Öberg", "oberg"),
+        ("ascii", "\n", "tilde ~{a:~}", "tilde"),
         ("gbk", "\n", CHINESE, "登录"),
     ],
 )

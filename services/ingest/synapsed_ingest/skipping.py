@@ -8,7 +8,7 @@ from synapsed_shared.roles import Role
 from synapsed_shared.source_text import MAX_CODE_BYTES
 
 MAX_TEXT_BYTES = 2**20
-BINARY = "it is a binary file"
+BINARY = "it is a binary file, or over 1% of it is raw control characters"
 
 _GENERATED_MARK = re.compile(r"@generated|generated.{0,200}do not edit", re.IGNORECASE | re.DOTALL)
 # Small generated files are often the only definition of an API, so they stay.
