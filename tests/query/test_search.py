@@ -234,3 +234,9 @@ async def test_without_the_model_words_work_and_answers_say_why(tmp_path):
     assert not found.vector_retrieval_used
     for warnings in (report.warnings, found.warnings):
         assert "SYNAPSE_NO_REMOTE_MODEL" in " ".join(warnings)
+
+
+async def test_an_empty_page_points_at_the_type_filter(shop):
+    found = await shop.hybrid_query("pelican", types=["Functions"])
+    assert found.results == []
+    assert any("function, method" in warning for warning in found.warnings)

@@ -81,6 +81,11 @@ async def search(
                 hit.score, hit.ranks = round(item.score, 4), Ranks(*item.ranks)
                 hits.append((item.score, hit))
         warnings += gathered[position].warnings
+    if request.types and not hits:
+        warnings.append(
+            "Only the given types were searched. Types are singular and in lower case, such as "
+            "file, symbol, function, method, class, section and memory_entry."
+        )
     result = SearchResult(
         results=[hit for _, hit in sorted(hits, key=lambda pair: -pair[0])],
         vector_retrieval_used=any(candidates.vector for candidates in gathered),
