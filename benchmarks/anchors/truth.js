@@ -49,6 +49,8 @@ function visit(parent, file, prefix, isNested) {
       (kind === "class" && each.parent === node && isMethod(each));
     const [out, uses] = [[], new Set()];
     nodes.forEach((each) => dump(each, skipped, out, uses));
+    if (ts.isConstructorDeclaration(node))
+      parent.heritageClauses?.forEach((each) => dump(each, () => false, [], uses));
     const body = (node.initializer ?? node).body;
     found.push({
       path: file.fileName,
@@ -59,9 +61,12 @@ function visit(parent, file, prefix, isNested) {
       line: lineAt((node.name ?? node).getStart()),
       start_line: lineAt(nodes[0].getStart(file, true)),
       end_line: lineAt(whole.end),
-      uses: [...uses],
+      uses: [...uses].map((each) => file.imported.get(each) ?? each),
       is_nested: isNested || ts.isObjectLiteralExpression(parent),
-      statements: (body?.statements ?? []).map((each) => [lineAt(each.getStart()), lineAt(each.end)]),
+      statements: (body?.statements ?? []).map((each) => [
+        lineAt(each.getStart()),
+        lineAt(each.end),
+      ]),
     });
     overloads = [];
     visit(node, file, `${prefix}${name}.`, isNested || kind === "function");
@@ -73,6 +78,12 @@ for (const name of fs.readdirSync(root, { recursive: true }).sort()) {
   const text = fs.readFileSync(path.join(root, name), "utf8");
   const fileName = name.split(path.sep).join("/");
   const file = ts.createSourceFile(fileName, text, ts.ScriptTarget.Latest, true);
+  const imports = file.statements.flatMap(
+    (each) => each.importClause?.namedBindings?.elements ?? [],
+  );
+  file.imported = new Map(
+    imports.map((each) => [each.name.text, (each.propertyName ?? each.name).text]),
+  );
   visit(file, file, "", false);
 }
 console.log(JSON.stringify(found));

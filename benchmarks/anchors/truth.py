@@ -25,7 +25,7 @@ class Definition(msgspec.Struct, frozen=True):
     line: int
     start_line: int
     end_line: int
-    # Every identifier in it.
+    # Every identifier in it. In TypeScript, as its module calls it, and a constructor's bases too.
     uses: frozenset[str] = frozenset()
     is_nested: bool = False
     # The first and last line of each statement of its body, its docstring aside.

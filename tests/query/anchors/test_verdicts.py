@@ -185,3 +185,15 @@ async def test_verdicts_outlast_the_index_and_travel_with_an_export(project, tmp
         await new.import_from(tmp_path / "all.jsonl")
         await new.index(project.root, embed=False)
         assert (await new.get_memory(note)).anchor == await project.anchor(note)
+
+
+async def test_a_long_comment_does_not_crowd_the_change_out_of_the_diff(project):
+    await project.start(APP)
+    note = await project.note("sign")
+    comment = "".join(f"    # Line {number}\n" for number in range(40))
+    await project.change(
+        {"auth.py": auth(SIGN.replace(":\n", ":\n" + comment, 1).replace("HS", "RS"))}
+    )
+    diff = (await project.anchor(note)).diff
+    assert "RS256" in diff
+    assert "Line" not in diff
