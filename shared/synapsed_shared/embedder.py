@@ -1,8 +1,8 @@
 """Turning text into vectors with an ONNX sentence model."""
 
-import hashlib
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -40,7 +40,7 @@ class OnnxEmbedder:
         from tokenizers import Tokenizer, Truncation
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = 1
         options.log_severity_level = 3
         # The arena would keep the largest batch's memory for good.
         options.enable_cpu_mem_arena = False
@@ -54,9 +54,9 @@ class OnnxEmbedder:
         self._first_token_only = bool(pooling.get("pooling_mode_cls_token"))
         self._tokenizer = Tokenizer.from_file(files.tokenizer).compile()
         self._truncation = Truncation(max_length=_MAX_TOKENS)
-        # Named by content: one model in two places is one model, and a replaced file is another.
-        with files.weights.open("rb") as weights:
-            self.name = "onnx-" + hashlib.file_digest(weights, "sha256").hexdigest()[:16]
+        self.name = files.identity()
+        # A batch to each thread is quicker than all threads on one batch.
+        self._threads = ThreadPoolExecutor(threads) if threads > 1 else None
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One vector of unit length per text."""
@@ -70,10 +70,11 @@ class OnnxEmbedder:
         # Texts of like length share a batch, so little is spent on padding.
         order = sorted(range(len(tokens)), key=lambda position: len(tokens[position]))
         batches = [
-            self._run([tokens[position] for position in order[start : start + _BATCH]])
+            [tokens[position] for position in order[start : start + _BATCH]]
             for start in range(0, len(order), _BATCH)
         ]
-        return normalize(np.concatenate(batches)[np.argsort(order)])
+        vectors = (self._threads.map if self._threads else map)(self._run, batches)
+        return normalize(np.concatenate(list(vectors))[np.argsort(order)])
 
     def _run(self, batch: list[list[int]]) -> Vectors:
         ids = np.zeros((len(batch), len(batch[-1])), np.int64)

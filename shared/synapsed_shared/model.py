@@ -4,14 +4,14 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
 from synapsed_shared.embedder import Embedder, OnnxEmbedder
 from synapsed_shared.errors import Unavailable
-from synapsed_shared.model_files import find_model
+from synapsed_shared.model_files import ModelFiles, find_model
 from synapsed_shared.settings import Settings
 from synapsed_shared.vectors import Vectors, normalize
 
@@ -21,7 +21,13 @@ RETRY_SECONDS = 60.0
 
 
 class Model:
-    def __init__(self, settings: Settings, embedder: Embedder | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        embedder: Embedder | None = None,
+        load: Callable[[ModelFiles], Embedder] = OnnxEmbedder,
+    ) -> None:
+        self._from_files = load
         self._settings = settings
         self._given = embedder
         self._loading: Future[Embedder] | None = None
@@ -72,7 +78,7 @@ class Model:
         files = find_model(self._settings)
         # An exit waits for an executor's thread. Leaving a daemon inside onnxruntime aborts.
         with ThreadPoolExecutor(1) as executor:
-            return executor.submit(OnnxEmbedder, files).result()
+            return executor.submit(self._from_files, files).result()
 
     def _load(self, loading: Future[Embedder]) -> None:
         try:

@@ -1,8 +1,10 @@
 """Finding an ONNX sentence model's files, and downloading them once when that is allowed."""
 
+import hashlib
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 from synapsed_shared.errors import Unavailable
@@ -22,6 +24,11 @@ class ModelFiles:
     tokenizer: Path
     # sentence-transformers' note of how token vectors become one, when the model has it.
     pooling: Path | None
+
+    def identity(self) -> str:
+        """By content: one model in two places is one model, and a replaced file is another."""
+        with self.weights.open("rb") as weights:
+            return "onnx-" + hashlib.file_digest(weights, "sha256").hexdigest()[:16]
 
 
 def find_model(settings: Settings) -> ModelFiles:
@@ -70,7 +77,7 @@ def _in_cache(name: str) -> ModelFiles | None:
 
 def _download(name: str, folder: Path | None) -> ModelFiles:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
 
     def fetch(file: str) -> Path | None:
         if file == _POOLING and name == DEFAULT_MODEL:
@@ -79,6 +86,12 @@ def _download(name: str, folder: Path | None) -> ModelFiles:
             revision = _PINNED_REVISIONS.get(name)
             return Path(str(hf_hub_download(name, file, revision=revision, local_dir=folder)))
         except RemoteEntryNotFoundError:
+            return None
+        except LocalEntryNotFoundError as error:
+            # A mirror's plain 404 lacks the header by which the client knows a missing file.
+            response = getattr(error.__cause__, "response", None)
+            if response is None or response.status_code != HTTPStatus.NOT_FOUND:
+                raise
             return None
 
     logger.info("Downloading the model %s. This happens once.", name)

@@ -9,6 +9,7 @@ import sys
 import msgspec
 
 from synapsed_ingest.analysis import analyse
+from synapsed_ingest.frames import receive, send
 from synapsed_ingest.rows import SourceFile
 
 
@@ -18,18 +19,17 @@ def main(timeout: float) -> None:
     gc.set_threshold(50_000)
     source, sink = sys.stdin.buffer, sys.stdout.buffer
     with open(os.devnull, "w") as nowhere:
-        while size := int.from_bytes(source.read(4)):
-            for file in msgspec.msgpack.decode(source.read(size), type=list[SourceFile]):
+        while request := receive(source):
+            for file in msgspec.msgpack.decode(request, type=list[SourceFile]):
                 # Ends the process even inside a grammar that spins, and with the parent gone.
                 faulthandler.dump_traceback_later(timeout, exit=True, file=nowhere)
                 answer = msgspec.msgpack.encode(analyse(file))
                 faulthandler.cancel_dump_traceback_later()
-                sink.write(len(answer).to_bytes(4) + answer)
-                sink.flush()
+                send(sink, answer)
 
 
 if __name__ == "__main__":
     try:
         main(float(sys.argv[1]))
-    except (BrokenPipeError, msgspec.DecodeError):
+    except BrokenPipeError:
         os._exit(1)  # the parent was killed

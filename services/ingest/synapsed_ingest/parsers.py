@@ -11,6 +11,7 @@ from asyncio.subprocess import PIPE, Process
 
 import msgspec
 
+from synapsed_ingest.frames import HEADER, framed
 from synapsed_ingest.rows import Analysis, SourceFile
 
 _IDLE_SECONDS = 5.0
@@ -68,9 +69,9 @@ class ParserPool:
         try:
             # uvloop raises RuntimeError on writing to a process that has ended.
             with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError, RuntimeError):
-                process.stdin.write(len(request).to_bytes(4) + request)
+                process.stdin.write(framed(request))
                 while len(answers) < len(files):
-                    size = int.from_bytes(await process.stdout.readexactly(4))
+                    size = int.from_bytes(await process.stdout.readexactly(HEADER))
                     answers.append(msgspec.Raw(await process.stdout.readexactly(size)))
         finally:
             if len(answers) == len(files):

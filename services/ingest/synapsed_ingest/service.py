@@ -11,12 +11,14 @@ import watchfiles
 from filelock import FileLock, Timeout
 
 from synapsed_ingest.departures import Departures
+from synapsed_ingest.embedder_process import EmbedderProcess
 from synapsed_ingest.indexer import Indexer, IndexLost
 from synapsed_ingest.job_queue import JobQueue, connect
-from synapsed_ingest.jobs import JobWorker
+from synapsed_ingest.jobs import PARALLELISM, JobWorker
 from synapsed_ingest.writer import delete_index
 from synapsed_shared.errors import Conflict, InvalidRequest, SynapseError
 from synapsed_shared.model import Model
+from synapsed_shared.model_files import ModelFiles
 from synapsed_shared.settings import Settings
 from synapsed_shared.store import HEARTBEAT_SECONDS, Store
 from synapsed_shared.workspaces import WorkspaceRecord
@@ -25,14 +27,16 @@ logger = logging.getLogger(__name__)
 
 _LOCK_PATIENCE_SECONDS = 3.0
 _RETRY_SECONDS = 3.0
+_MODEL_IDLE_SECONDS = 5.0
 
 
 async def serve(settings: Settings) -> None:
     """Index and watch every registered workspace until cancelled."""
     store = settings.store
     store.create()
-    model = Model(settings)
+    model = _ModelApart(settings)
     async with contextlib.AsyncExitStack() as stack:
+        stack.callback(model.rest, 0)
         await _wait_for_lock(store, stack)
         stack.callback(store.heartbeat.unlink, missing_ok=True)
         store.heartbeat.touch(mode=0o600)
@@ -47,6 +51,7 @@ async def serve(settings: Settings) -> None:
             store.heartbeat.touch(mode=0o600)
             await workspaces.follow(await asyncio.to_thread(departures.remaining_records))
             await worker.parsers.keep_one_ready()
+            model.rest(_MODEL_IDLE_SECONDS)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(HEARTBEAT_SECONDS):
                     await changed.wait()
@@ -74,6 +79,22 @@ async def work(settings: Settings) -> None:
         raise InvalidRequest("An extra worker needs a Redis to share. Set SYNAPSE_REDIS_URL.")
     async with connect(settings) as redis:
         await JobWorker(settings, redis, Model(settings)).run()
+
+
+class _ModelApart(Model):
+    """The worker is mostly idle, and a loaded model would be over half of its memory."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings, load=self._apart)
+        self._process: EmbedderProcess | None = None
+
+    def rest(self, idle_seconds: float) -> None:
+        if self._process:
+            self._process.rest(idle_seconds)
+
+    def _apart(self, files: ModelFiles) -> EmbedderProcess:
+        self._process = EmbedderProcess(files, PARALLELISM)
+        return self._process
 
 
 class _Workspaces:
