@@ -1,8 +1,11 @@
+import hashlib
 import json
 import os
 import shutil
 import subprocess
 import sys
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
@@ -32,6 +35,30 @@ def test_a_model_folder_needs_no_network(tmp_path, embedder, layout):
     assert copy.name == embedder.name
 
 
+def test_a_model_with_no_int8_weights_comes_through_a_plain_mirror(tmp_path, embedder):
+    class Mirror(SimpleHTTPRequestHandler):
+        def end_headers(self):
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("ETag", hashlib.sha256(self.path.encode()).hexdigest())
+            super().end_headers()
+
+    files, served = find_model(Settings()), tmp_path / "team/model/resolve/main"
+    (served / "onnx").mkdir(parents=True)
+    shutil.copy(files.weights, served / "onnx/model.onnx")
+    shutil.copy(files.tokenizer, served)
+    with HTTPServer(("127.0.0.1", 0), lambda *a: Mirror(*a, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "SYNAPSE_"))}
+        environment["HF_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
+        environment |= {"HF_HOME": str(tmp_path / "cache"), "SYNAPSE_EMBEDDING_MODEL": "team/model"}
+        script = "import synapsed; print(synapsed.load_embedder().name)"
+        try:
+            name = subprocess.check_output([sys.executable, "-c", script], env=environment)
+        finally:
+            server.shutdown()
+    assert name.decode().strip() == embedder.name
+
+
 def test_a_missing_model_is_not_downloaded_when_that_is_forbidden(tmp_path):
     with pytest.raises(Unavailable, match="--allow-remote-model"):
         load_embedder(Settings.load(model_dir=tmp_path))
@@ -48,7 +75,8 @@ def test_loading_the_model_reports_to_nobody(tmp_path):
     script = (
         "import json, os, synapsed; synapsed.load_embedder().embed(['x']);"
         "from huggingface_hub import constants;"
-        "print(json.dumps([constants.HF_HUB_DISABLE_TELEMETRY, os.environ['ORT_DISABLE_TELEMETRY']]))"
+        "flags = [constants.HF_HUB_DISABLE_TELEMETRY, os.environ['ORT_DISABLE_TELEMETRY']];"
+        "print(json.dumps(flags))"
     )
     environment = {k: v for k, v in os.environ.items() if "TELEMETRY" not in k and "XDG" not in k}
     environment |= {"HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
