@@ -1,7 +1,8 @@
 """Time a new worktree's indexing, and Claude Code's hooks as whole processes.
 
 python -m benchmarks.clients prepare FOLDER --source REPOSITORY
-python -m benchmarks.clients measure FOLDER
+python -m benchmarks.clients worktree FOLDER
+python -m benchmarks.clients hooks FOLDER
 """
 
 import ast
@@ -58,7 +59,7 @@ def prepare(folder: Path, source: Path) -> None:
 
 @main.command()
 @click.argument("folder", type=Folder)
-def measure(folder: Path) -> None:
+def worktree(folder: Path) -> None:
     root, worktree, database = folder / "main", folder / "worktree", folder / "synapse.db"
 
     async def index_worktree() -> None:
@@ -70,6 +71,11 @@ def measure(folder: Path) -> None:
     asyncio.run(index_worktree())
     subprocess.run([*_GIT, root, "worktree", "remove", worktree], check=True)
 
+
+@main.command()
+@click.argument("folder", type=Folder)
+def hooks(folder: Path) -> None:
+    root, database = folder / "main", folder / "synapse.db"
     _time_hook("Read, service down", folder, "PostToolUse")
     serve = [*_SYNAPSED, "serve", "--db", str(database), "--port", "0"]
     with subprocess.Popen(serve, stdout=subprocess.PIPE) as service:
@@ -93,7 +99,7 @@ def measure(folder: Path) -> None:
                 query.resume()
         finally:
             service.terminate()
-            subprocess.run([*_GIT, root, "checkout", "-q", "."], check=True)
+    subprocess.run([*_GIT, root, "checkout", "-q", "."], check=True)
 
 
 async def _index(synapse: Synapse, root: Path) -> None:

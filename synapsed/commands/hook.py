@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 import threading
+import time
 
 import click
 import msgspec
@@ -12,8 +13,9 @@ from synapsed.clients.hooks import Event, respond
 from synapsed.commands import options
 from synapsed_shared.settings import Settings
 
-# What is left of 200 ms once Python has started.
-_PATIENCE_SECONDS = 0.1
+# Python's own start counts against this, and what is left of 200 ms is for its exit.
+_BUDGET_SECONDS = 0.17
+_LEAST_PATIENCE_SECONDS = 0.06
 
 
 @click.command()
@@ -21,6 +23,7 @@ _PATIENCE_SECONDS = 0.1
 def hook() -> None:
     """Answer a Claude Code hook event on stdin. `synapsed setup` installs it."""
     database, output = options.given("db_path"), threading.Lock()
+    patience = max(_BUDGET_SECONDS - time.process_time(), _LEAST_PATIENCE_SECONDS)
 
     def answer() -> None:
         # Whatever goes wrong, the agent carries on without us. `synapsed doctor` says why.
@@ -33,11 +36,11 @@ def hook() -> None:
                     sys.stdout.buffer.write(msgspec.json.encode({"hookSpecificOutput": fields}))
                     sys.stdout.flush()
 
-            respond(Settings.load(db_path=database).store, event, deliver, _PATIENCE_SECONDS / 2)
+            respond(Settings.load(db_path=database).store, event, deliver, patience / 2)
 
     worker = threading.Thread(target=answer, daemon=True)
     worker.start()
-    worker.join(_PATIENCE_SECONDS)
+    worker.join(patience)
     # An answer is given whole or not at all, and a thread that is stuck is not waited for.
-    output.acquire(timeout=_PATIENCE_SECONDS)
+    output.acquire(timeout=patience)
     os._exit(0)
