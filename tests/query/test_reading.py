@@ -106,3 +106,16 @@ async def test_many_neighbours_come_in_pages(app):
     rest = await app.graph_neighbors("big.py", direction="out", limit=500, offset=500)
     assert "offset=500" in first.warnings[-1]
     assert len({neighbor.entity_id for neighbor in first.neighbors + rest.neighbors}) == 900
+
+
+async def test_a_place_is_read_as_search_and_tracebacks_print_it(synapse, tmp_path):
+    source = "class Session:\n    def refresh(self):\n        return 1\n"
+    files = dict.fromkeys(["src/shop/auth.py", "src/shop/cart/__init__.py"], source)
+    await synapse.index(write(tmp_path / "app", files), embed=False)
+
+    assert (await synapse.read("src/shop/auth.py:2-2")).content == "    def refresh(self):"
+    assert (await synapse.read("src/shop/auth.py:3")).content == "        return 1"
+    assert (await synapse.read("shop.auth.Session.refresh")).path == "src/shop/auth.py"
+    assert (await synapse.read("shop.cart.Session")).path == "src/shop/cart/__init__.py"
+    with pytest.raises(NotFound):
+        await synapse.read("other.auth.Session")

@@ -22,6 +22,7 @@ _CODE_ID = re.compile(r"[0-9a-f]{32}")
 COMMIT_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 _OVERLOAD = re.compile(r"~\d+(?=\.|$)")
 _LOOKS_LIKE_PATH = re.compile(r"/|^\.|\.[a-z]{1,4}$")
+_FILE_ENDING = re.compile(r"(?:/(?:__init__|index|mod))?\.\w+$")
 _CHOICES = 10
 
 
@@ -217,7 +218,18 @@ async def _nodes_at(snapshot: Snapshot, scope: Scope) -> list[Node]:
             for spelling in (node.qualified_name, _OVERLOAD.sub("", node.qualified_name))
         )
     ]
+    # As in an import or a traceback: flask.app.Flask.
+    matching = matching or [
+        node
+        for node in nodes
+        if not scope.path and f".{_dotted_name(node)}".endswith(f".{scope.symbol}")
+    ]
     return [node for node in matching if node.kind != "section"] or matching
+
+
+def _dotted_name(node: Node) -> str:
+    module = _FILE_ENDING.sub("", node.path).replace("/", ".")
+    return f"{module}.{_OVERLOAD.sub('', node.qualified_name)}"
 
 
 def _found(workspace: Workspace, node: Node) -> Target:

@@ -1,5 +1,6 @@
 """Reading one thing in full."""
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
@@ -22,6 +23,8 @@ from synapsed_shared.index_format import folder_of
 MAX_CHARACTERS = 8_000
 _LATEST_CHANGES = 10
 _COMMIT_FILES = 10_000
+# As search results and compilers print a place: src/auth.py:7-9.
+_PATH_AND_LINES = re.compile(r"([^:]+|[A-Za-z]:[^:]+):([1-9]\d{0,8})(?:-([1-9]\d{0,8}))?")
 Line = Annotated[int, msgspec.Meta(ge=1)]
 
 
@@ -114,7 +117,14 @@ async def read(context: Context, request: ReadRequest) -> Reading:
     for reader in READERS:
         if reading := await reader(context, request):
             return reading
-    workspace, found = await resolve_code(context, request.target)
+    try:
+        workspace, found = await resolve_code(context, request.target)
+    except NotFound:
+        if not (place := _PATH_AND_LINES.fullmatch(request.target)):
+            raise
+        workspace, found = await resolve_code(context, place[1])
+        first, last = request.start_line or int(place[2]), request.end_line or int(place[3] or 0)
+        request = ReadRequest(place[1], first, last or None)
     async with workspace.index.snapshot() as snapshot:
         node = await snapshot.entity(found.key)
         if node is None:
