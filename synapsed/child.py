@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import logging
 import os
 import sys
@@ -82,6 +83,8 @@ def _ingest(settings: Settings) -> None:
                 return await serve(settings)
             await asyncio.sleep(0.2)
 
+    # Indexing makes many objects and few cycles.
+    gc.set_threshold(50_000)
     asyncio.run(until_stopped(serve_in_turn(), orphaned))
 
 

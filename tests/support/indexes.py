@@ -17,7 +17,8 @@ _CONTENT = {
     " signature, doc, start_line, end_line, card FROM nodes n LEFT JOIN files f ON f.id = file_id",
     "words": "SELECT key, term, col, count(*) FROM temp.terms LEFT JOIN nodes ON id = terms.doc"
     " GROUP BY 1, 2, 3",
-    "cards": "SELECT card FROM pending_vectors UNION SELECT card FROM nodes JOIN vectors USING (card)",
+    "cards": "SELECT card FROM pending_vectors"
+    " UNION SELECT card FROM nodes JOIN vectors USING (card)",
     "edges": "SELECT * FROM edges",
     "unbound": "SELECT * FROM unbound",
 }

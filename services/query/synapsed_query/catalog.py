@@ -114,9 +114,8 @@ class Catalog:
             async with self._lock:
                 await self._reload()
                 self._signature = signature
-        return View(
-            self._projects, self._workspaces, folder and containing(self._workspaces, folder)
-        )
+        own = containing(self._workspaces, folder) if folder else None
+        return View(self._projects, self._workspaces, own)
 
     async def project_named(self, name: str) -> Project:
         """The project to write to, made now, with no code, if the name is new."""
