@@ -47,13 +47,12 @@ class KnowledgeSource:
         self._meaning: dict[int, Match] = {}
 
     async def gather(self, query: Query) -> Candidates:
-        shortfall = "" if query.vector is None else await self._knowledge.catch_up()
+        vector, model = await query.embedding
+        shortfall = "" if vector is None else await self._knowledge.catch_up()
         async with self._knowledge.read(self._namespace) as graph:
             self._words = await ranking.by_words(graph, query.words, CHANNEL_DEPTH)
-            if query.vector is not None:
-                self._meaning = await ranking.by_meaning(
-                    graph, query.vector, query.model, CHANNEL_DEPTH
-                )
+            if vector is not None:
+                self._meaning = await ranking.by_meaning(graph, vector, model, CHANNEL_DEPTH)
             related = self._related(has_vectors=bool(self._meaning) and not shortfall)
             near = await _near(graph, related[:_SEEDS], query.graph_depth)
         return Candidates(

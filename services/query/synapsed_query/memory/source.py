@@ -49,11 +49,10 @@ class MemorySource:
         self._emphasis = emphasis
 
     async def gather(self, query: Query) -> Candidates:
-        warnings = await self._fill_in_vectors() if query.vector is not None else []
+        vector, model = await query.embedding
+        warnings = await self._fill_in_vectors() if vector is not None else []
         with_archived = replace(self._where, archived=None)
-        matches = await self._held.store.match(
-            with_archived, query.words, query.model, query.vector
-        )
+        matches = await self._held.store.match(with_archived, query.words, model, vector)
         renamed = await called_by_new_names(self._context, self._workspaces, query.words)
         for position in np.flatnonzero(np.isin(matches.entries, list(renamed))) if renamed else ():
             matches.lexical[position] += renamed[int(matches.entries[position])]
@@ -62,8 +61,8 @@ class MemorySource:
             warnings += await self._mention_archived(matches, hidden)
         candidates = ranking.offer(matches, ~hidden, with_neighbours=query.graph_depth > 0)
         await discount(self._context, self._workspaces, candidates)
-        lexical, vector, graph = (worth * self._emphasis for worth in candidates.blend)
-        return replace(candidates, blend=(lexical, vector, graph), warnings=warnings)
+        words, meaning, graph = (worth * self._emphasis for worth in candidates.blend)
+        return replace(candidates, blend=(words, meaning, graph), warnings=warnings)
 
     async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
         numbers = cast(Sequence[int], entries)

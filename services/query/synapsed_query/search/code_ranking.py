@@ -106,9 +106,9 @@ async def lexical_scores(
 def vector_scores(table: NodeTable, cosines: Scores, slots: Slots) -> Scores:
     """A node's own likeness to the query and, more faintly, its file's. Without priors."""
     own = np.where(cosines[slots] != 0, cosines[slots], cosines[table.owner[slots]])
-    of_file = cosines[table.file_start[table.file[slots]]]
+    of_file = np.maximum(cosines[table.file_start[table.file[slots]]], 0)
     share = WEIGHTS.file_cosine / (WEIGHTS.cosine or 1)
-    scores: Scores = np.maximum(own - _COSINE_FLOOR, 1e-3 * (own > 0)) + share * of_file
+    scores: Scores = np.maximum(own - _COSINE_FLOOR, 1e-3 * (own != 0)) + share * of_file
     return scores
 
 

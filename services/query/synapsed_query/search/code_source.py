@@ -1,5 +1,6 @@
 """One workspace's index as a source of search hits."""
 
+import asyncio
 import heapq
 import math
 from collections import defaultdict
@@ -96,16 +97,15 @@ class CodeSource:
             allowed = await self._allowed(snapshot, table)
             if not allowed.any():
                 return candidates, progress
-            priors = ranking.priors(table, query.text) * allowed
-            lexical = np.zeros_like(priors)
-            if query.words:
-                lexical = await ranking.lexical_scores(
-                    snapshot, table, query.text, query.words, priors
-                )
-                await raise_named_commits(snapshot, table, query.text, lexical)
-                lexical *= allowed
-            cosines = self._cosines(table, query, progress, candidates.warnings)
-            rough = cosines * priors
+            # The scan runs in a thread meanwhile.
+            scan = asyncio.create_task(self._cosines(table, query, progress, candidates.warnings))
+            try:
+                priors = ranking.priors(table, query.text) * allowed
+                lexical = await _lexical(snapshot, table, query, priors)
+            finally:
+                cosines = await scan
+            # Even an unlike node is offered, so that a narrow scope fills its page.
+            rough = np.maximum(cosines, np.abs(cosines) / 1000) * priors
             if not self._selection.types:
                 keep_few_commits(table, lexical, rough)
             slots = np.union1d(_best(table, lexical), _best(table, rough))
@@ -133,23 +133,24 @@ class CodeSource:
             within |= await _within(snapshot, table, target)
         return of_type & within
 
-    def _cosines(
+    async def _cosines(
         self, table: NodeTable, query: Query, progress: Progress, warnings: list[str]
     ) -> Scores:
         project = f"proj:{self._workspace.project.name}"
-        if query.vector is not None and table.versions.model not in ("", query.model):
+        vector, model = await query.embedding
+        if vector is not None and table.versions.model not in ("", model):
             warnings.append(
                 f"The vectors of {project} are from another model, so they were not searched. "
                 "They are redone when it is indexed with this one."
             )
-        elif query.vector is not None:
+        elif vector is not None:
             if progress.pending_vectors:
                 warnings.append(
                     f"{progress.pending_vectors} parts of {project} have no vector yet and are "
                     f"found by their words alone. {progress.model_problem}".rstrip()
                 )
             if table.has_vectors():
-                return table.cosines(query.vector)
+                return await asyncio.to_thread(table.cosines, vector)
         return np.zeros(len(table.ids), np.float32)
 
     def _offer(
@@ -243,6 +244,15 @@ class CodeSource:
             end_line=shown.end_line or None,
             signature=node.signature,
         )
+
+
+async def _lexical(snapshot: Snapshot, table: NodeTable, query: Query, priors: Scores) -> Scores:
+    if not query.words:
+        return np.zeros_like(priors)
+    scores = await ranking.lexical_scores(snapshot, table, query.text, query.words, priors)
+    await raise_named_commits(snapshot, table, query.text, scores)
+    scores *= priors > 0
+    return scores
 
 
 def _seeds(candidates: Candidates, slots: dict[Hashable, int]) -> dict[int, float]:

@@ -1,5 +1,6 @@
 """One search, from the query's text to a page of hits."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from synapsed_query.operation import Request, clamp, clamp_count
 from synapsed_query.search.budget import fit
 from synapsed_query.search.code_source import code_sources
 from synapsed_query.search.fusion import fuse
-from synapsed_query.search.source import Hit, Query, Ranks, Selection, Source
+from synapsed_query.search.source import Embedding, Hit, Query, Ranks, Selection, Source
 from synapsed_query.targets import resolve_scopes
 from synapsed_shared.errors import InvalidRequest, Unavailable
 from synapsed_shared.words import query_words
@@ -70,7 +71,7 @@ async def search(
         sources = await all_sources(context, selection)
         if not any(target.workspace for target in selection.targets):
             warnings.append(f"No code is indexed here. {HOW_TO_ADD}")
-    gathered = [await source.gather(query) for source in sources]
+    gathered = await asyncio.gather(*(source.gather(query) for source in sources))
     page = fuse(gathered, weights)[: clamp_count(request.limit, 1, 50)]
     hits = []
     for position, source in enumerate(sources):
@@ -121,13 +122,22 @@ async def _prepare(
     words = query_words(text) if lexical_weight or not vector_weight else []
     if len(words) > _MAX_WORDS:
         warnings.append(f"Only the first {_MAX_WORDS} words of the query were looked up.")
-    vector, model_name = None, ""
+    embedding: asyncio.Future[Embedding] = asyncio.Future()
+    embedding.set_result(Embedding())
     if vector_weight:
-        model = context.service.model
         try:
-            [vector] = await model.embed([text], MODEL_PATIENCE_SECONDS)
-            model_name = (await model.embedder()).name
+            # Awaited here, so that no index is held while the model loads.
+            name = (await context.service.model.embedder(MODEL_PATIENCE_SECONDS)).name
+            embedding = asyncio.create_task(_embed(context, text, name, warnings))
         except Unavailable as error:
             warnings.append(f"Searched without vectors. {error}")
     depth = clamp_count(request.graph_depth, 1, 3) if graph_weight else 0
-    return Query(text, words[:_MAX_WORDS], vector, model_name, depth)
+    return Query(text, words[:_MAX_WORDS], embedding, depth)
+
+
+async def _embed(context: Context, text: str, model: str, warnings: list[str]) -> Embedding:
+    try:
+        return Embedding((await context.service.model.embed([text]))[0], model)
+    except Unavailable as error:
+        warnings.append(f"Searched without vectors. {error}")
+        return Embedding()

@@ -1,8 +1,8 @@
 """What search asks of each store it reads: an index, the memories, the knowledge graph."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Awaitable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import msgspec
 
@@ -16,15 +16,20 @@ if TYPE_CHECKING:
 CHANNEL_DEPTH = 100
 
 
+class Embedding(NamedTuple):
+    # Of unit length. None when the vector channel is off or has no model.
+    vector: Vectors | None = None
+    # The embedder that made it, since only vectors of one model can be compared.
+    model: str = ""
+
+
 @dataclass(frozen=True)
 class Query:
     text: str
     # From words.query_words. Empty when the lexical channel is off.
     words: list[str]
-    # Of unit length. None when the vector channel is off or has no model.
-    vector: Vectors | None
-    # The embedder that made it, since only vectors of one model can be compared.
-    model: str
+    # Under way while the words are looked up. Any number of sources may await it.
+    embedding: Awaitable[Embedding]
     # 0 when the graph channel is off.
     graph_depth: int
 
