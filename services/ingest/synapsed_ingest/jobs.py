@@ -90,7 +90,6 @@ class JobWorker:
             max_jobs=100,
             job_timeout=JOB_SECONDS,
             keep_result=0,
-            retry_jobs=False,
             log_results=False,
         )
         try:
