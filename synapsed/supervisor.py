@@ -48,9 +48,9 @@ def supervise(
                 on_ready()
 
     query = _Child(settings, ["query", *query_options], hear)
-    children = [query, _Child(settings, ["ingest"])]
-    if settings.demo:
-        children.append(_Child(settings, ["demo"]))
+    services = [query, _Child(settings, ["ingest"])]
+    # The demo stops last, since it removes a folder that the worker is watching.
+    children = [*services, _Child(settings, ["demo"])] if settings.demo else services
     try:
         while not signalled and not claim.revoked():
             for child in children:
@@ -63,7 +63,7 @@ def supervise(
                     logger.warning("The %s process ended (%s). Restarting it.", child.role, code)
             time.sleep(_POLL_SECONDS)
     finally:
-        for child in children:
+        for child in services:
             child.ask_to_stop()
         for child in children:
             child.finish()
@@ -97,7 +97,6 @@ class _Child:
                 self._start()
             return None
         if (code := self._process.poll()) is not None:
-            self.ask_to_stop()
             self.finish()
             if now - self._started > _STEADY_SECONDS:
                 self._pause = 0
@@ -112,6 +111,7 @@ class _Child:
     def finish(self) -> None:
         if self._process is None:
             return
+        self.ask_to_stop()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_GRACE_SECONDS)
         self._process.kill()

@@ -1,13 +1,17 @@
-"""What a person needs to look around: highlighted source, skipped files and similar pairs."""
+"""What a person needs to look around: source, whole diffs, skipped files and similar pairs."""
 
 import asyncio
+import difflib
 from dataclasses import replace
 from typing import Annotated
 
 import msgspec
 
+from synapsed_query.anchors.reading import verdicts_on
+from synapsed_query.anchors.verdict import Difference
 from synapsed_query.context import Context
-from synapsed_query.memory.anchors import areas_now, read_targets
+from synapsed_query.memory.anchors import areas_now, projects_by_id, read_targets
+from synapsed_query.memory.edits import require
 from synapsed_query.memory.model import Memory, now_ms
 from synapsed_query.memory.replies import MemoryReply, describe
 from synapsed_query.memory.similar import similar_to
@@ -15,6 +19,7 @@ from synapsed_query.memory.store import live
 from synapsed_query.operation import Request, clamp_count, operation
 from synapsed_query.operations.reading import ReadRequest
 from synapsed_query.operations.recalling import Offset
+from synapsed_query.operations.remembering import MemoryId
 from synapsed_query.targets import resolve_code, resolve_scopes
 from synapsed_query.web.highlighting import Run, highlight
 from synapsed_shared.errors import InvalidRequest, Unavailable
@@ -24,6 +29,8 @@ from synapsed_shared.scopes import Scope
 _MAX_LINES = 400
 # Lexers are made of regular expressions, and some are slow on a very long line.
 _MAX_LINE_CHARACTERS = 400
+# difflib's time grows with the square of this.
+_MAX_DIFFED_LINES = 2_000
 # Each is compared with every memory of its project.
 _COMPARED_MEMORIES = 500
 _DISTINCT_FROM = "distinct_from"
@@ -48,7 +55,9 @@ async def read_source(context: Context, request: SourceRequest) -> Source:
     async with workspace.index.snapshot() as snapshot:
         lines, symbols = await snapshot.lines(node), await snapshot.symbols_in(node.path)
     first = request.start_line or node.start_line
-    last = min(request.end_line or node.end_line, first + clamp_count(request.limit, 1, _MAX_LINES) - 1)
+    last = min(
+        request.end_line or node.end_line, first + clamp_count(request.limit, 1, _MAX_LINES) - 1
+    )
     # A symbol never starts inside a string or a comment, so the lexer can start there too.
     origin = max((s.start_line for s in symbols if s.start_line <= first), default=1)
     origin = origin if first - origin <= _MAX_LINES else first
@@ -59,6 +68,39 @@ async def read_source(context: Context, request: SourceRequest) -> Source:
     ]
     runs = await asyncio.to_thread(highlight, node.path, read)
     return Source(node.path, first, runs[first - origin : max(0, last - origin + 1)])
+
+
+class WholeDiff(msgspec.Struct):
+    scope_path: str
+    diff: str
+
+
+class WholeDiffs(msgspec.Struct):
+    changes: list[WholeDiff]
+
+
+@operation("GET /api/memory/{id}/diff")
+async def memory_diff(context: Context, request: MemoryId) -> WholeDiffs:
+    """How a memory's code, and what that depends on, has changed. `anchor.diff` is cut shorter."""
+    async with context.service.memories.store.read() as reads:
+        memory = await require(reads, request.id)
+    project = (await projects_by_id(context))[memory.project_id]
+    [verdicts] = await verdicts_on(context, [memory])
+    return WholeDiffs(
+        [
+            WholeDiff(str(change.place.scope(project.name)), await asyncio.to_thread(_diff, change))
+            for verdict in verdicts
+            for change in verdict.changes + verdict.dependencies
+        ]
+    )
+
+
+def _diff(change: Difference) -> str:
+    old, new = (piece.text.split("\n") if piece else [] for piece in (change.before, change.after))
+    hunks = difflib.unified_diff(old[:_MAX_DIFFED_LINES], new[:_MAX_DIFFED_LINES], lineterm="")
+    is_cut = max(len(old), len(new)) > _MAX_DIFFED_LINES
+    rest = [f"… only the first {_MAX_DIFFED_LINES:,} lines were compared"] * is_cut
+    return "\n".join(list(hunks)[2:] + rest)
 
 
 class SkippedRequest(Request):

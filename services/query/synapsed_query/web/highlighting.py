@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.lexers.special import TextLexer
-from pygments.token import string_to_tokentype
 
 # A style ("" for none) and its text.
 Run = tuple[str, str]
@@ -15,8 +14,8 @@ Run = tuple[str, str]
 _STYLES = {
     "Comment.Preproc": "keyword",
     "Comment": "comment",
-    "String": "string",
-    "Number": "constant",
+    "Literal.String": "string",
+    "Literal.Number": "constant",
     "Keyword.Constant": "constant",
     "Keyword.Type": "type",
     "Keyword": "keyword",
@@ -62,5 +61,6 @@ def _lexer(path: str) -> Lexer:
 
 @functools.cache
 def _style(token_name: str) -> str:
-    token = string_to_tokentype(token_name.removeprefix("Token").lstrip("."))
-    return next((s for name, s in _STYLES.items() if token in string_to_tokentype(name)), "")
+    return next(
+        (s for name, s in _STYLES.items() if f"{token_name}.".startswith(f"Token.{name}.")), ""
+    )

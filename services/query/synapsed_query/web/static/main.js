@@ -32,7 +32,7 @@ function show() {
     const leaving = new AbortController();
     shown = { create, leaving, ...create(leaving.signal) };
     fill(document.querySelector("main"), shown.element);
-    shown.element.querySelector("[autofocus]")?.focus();
+    shown.element.querySelector("[data-first]")?.focus();
     showCurrentPage(currentPage());
   }
   return shown.refresh();

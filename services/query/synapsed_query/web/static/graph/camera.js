@@ -34,7 +34,19 @@ export class Camera {
   }
 
   toScreen({ x, y }) {
-    return { x: (x - this.x) * this.zoom + this.width / 2, y: (y - this.y) * this.zoom + this.height / 2 };
+    return {
+      x: (x - this.x) * this.zoom + this.width / 2,
+      y: (y - this.y) * this.zoom + this.height / 2,
+    };
+  }
+
+  /** The point of the graph that is at the top left. */
+  corner() {
+    return { x: this.x - this.width / 2 / this.zoom, y: this.y - this.height / 2 / this.zoom };
+  }
+
+  sees({ x, y }) {
+    return x > 0 && y > 0 && x < this.width && y < this.height;
   }
 
   /** Keeps what is shown where it is on the screen. */
@@ -44,10 +56,12 @@ export class Camera {
     Object.assign(this, { width, height });
   }
 
-  fit({ left, right, top, bottom }) {
-    const zoom = Math.min((this.width - MARGIN) / (right - left), (this.height - 2 * MARGIN) / (bottom - top));
-    this.lookAt({ x: (left + right) / 2, y: (top + bottom) / 2 }, Math.min(zoom, MOST_FITTED));
-    this.wasMoved = false;
+  fit({ left, right, top, bottom }, most = MOST_FITTED) {
+    const zoom = Math.min(
+      (this.width - MARGIN) / (right - left),
+      (this.height - 2 * MARGIN) / (bottom - top),
+    );
+    this.lookAt({ x: (left + right) / 2, y: (top + bottom) / 2 }, Math.min(zoom, most));
   }
 
   lookAt({ x, y }, zoom = this.zoom) {

@@ -4,11 +4,14 @@ import { fill, setAttributes, svg } from "../lib/dom.js";
 import { cut, words } from "../lib/format.js";
 import { positionOf } from "./layout.js";
 
-const CHARACTER_WIDTH = 6.3;
+const CHARACTER_WIDTH = 6.6;
 const LINE_HEIGHT = 14;
+const LEAST_NAMED_RADIUS = 18;
 
 export class Drawing {
-  element = svg("svg.graph", { tabindex: 0, role: "group", "aria-label": "Graph" });
+  #scene = svg("g");
+  element = svg("svg.graph", { tabindex: 0, role: "group", "aria-label": "Graph" }, this.#scene);
+  #drawnAt = { corner: { x: 0, y: 0 }, zoom: 1 };
   #labels = svg("g.labels");
   #shapes = new Map();
 
@@ -22,22 +25,42 @@ export class Drawing {
     const kept = (item, shape) => (this.#shapes.set(item, shape), shape);
     this.#shapes.clear();
     const head = svg("path", { d: "M0 0 6 3 0 6z" });
-    const arrow = { id: "arrow", refX: 12, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto" };
+    const arrow = {
+      id: "arrow",
+      refX: 12,
+      refY: 3,
+      markerWidth: 6,
+      markerHeight: 6,
+      orient: "auto",
+    };
     fill(
-      this.element,
+      this.#scene,
       svg("defs", {}, svg("marker", arrow, head)),
-      [...groups.values()].map((group) => kept(group, svg("circle.group", {}, svg("title", {}, group.name)))),
+      [...groups.values()].map((group) =>
+        kept(group, svg("circle.group", {}, svg("title", {}, group.name))),
+      ),
       edges.map((edge) => kept(edge, svg("line.edge", {}, svg("title", {}, words(edge.relation))))),
       [...nodes.values()].map((node) => kept(node, nodeShape(node))),
       this.#labels,
     );
   }
 
+  /** Moves the last drawing as a whole, which keeps up with a gesture however large the graph. */
+  slide(camera) {
+    const { x, y } = camera.toScreen(this.#drawnAt.corner);
+    const scale = camera.zoom / this.#drawnAt.zoom;
+    this.#scene.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
+  }
+
   /** `lit` is the set of nodes to bring forward, if any, and `focus` the one that it is about. */
   draw(camera, lit, focus) {
     const { groups, edges, nodes } = this.layout;
-    const points = new Map([...nodes.values()].map((node) => [node, camera.toScreen(positionOf(node))]));
+    const points = new Map(
+      [...nodes.values()].map((node) => [node, camera.toScreen(positionOf(node))]),
+    );
     const size = Math.max(2, Math.min(8, 6 * camera.zoom ** 0.7));
+    this.#drawnAt = { corner: camera.corner(), zoom: camera.zoom };
+    this.#scene.removeAttribute("transform");
     this.element.classList.toggle("focused", Boolean(lit));
     for (const group of groups.values()) {
       const { x, y } = camera.toScreen(group);
@@ -46,7 +69,13 @@ export class Drawing {
     for (const edge of edges) {
       const [from, to] = [points.get(edge.source), points.get(edge.target)];
       const isLit = edge.source === focus || edge.target === focus;
-      setAttributes(this.#shapes.get(edge), { x1: from.x, y1: from.y, x2: to.x, y2: to.y, "data-lit": isLit });
+      setAttributes(this.#shapes.get(edge), {
+        x1: from.x,
+        y1: from.y,
+        x2: to.x,
+        y2: to.y,
+        "data-lit": isLit,
+      });
     }
     for (const [node, { x, y }] of points) {
       const half = node === focus ? size + 3 : size;
@@ -68,8 +97,7 @@ const nodeShape = (node) =>
   );
 
 function labels(layout, camera, points, size, lit, focus) {
-  const isInView = ({ x, y }) => x > 0 && y > 0 && x < camera.width && y < camera.height;
-  const visible = [...(lit ?? points.keys())].filter((node) => isInView(points.get(node)));
+  const visible = [...(lit ?? points.keys())].filter((node) => camera.sees(points.get(node)));
   const dots = visible.map((node) => ({ ...points.get(node), width: 2 * size, height: 2 * size }));
   const taken = [];
   const overlaps = (a) => (b) =>
@@ -100,7 +128,11 @@ function labels(layout, camera, points, size, lit, focus) {
   function ofGroup(group) {
     const top = camera.toScreen({ x: group.x, y: group.y - group.radius });
     const room = Math.max(14, (2.3 * group.radius * camera.zoom) / CHARACTER_WIDTH);
-    return isInView(top) && place("title", ending(group.name, room), () => [{ x: top.x, y: top.y - 4 }], []);
+    const isWorthNaming = camera.sees(top) && group.radius * camera.zoom >= LEAST_NAMED_RADIUS;
+    return (
+      isWorthNaming &&
+      place("title", ending(group.name, room), () => [{ x: top.x, y: top.y - 4 }], [])
+    );
   }
 
   const byDegree = (a, b) => (b === focus) - (a === focus) || b.neighbors.size - a.neighbors.size;

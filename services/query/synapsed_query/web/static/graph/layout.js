@@ -2,7 +2,7 @@
 // Forces act only within a group, so the work grows with the groups' sizes and not the graph's.
 
 const ROOM_PER_NODE = 21;
-const GAP = 26;
+const GAP = 34;
 const LINK_LENGTH = 26;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 const COOLING = 0.93;
@@ -12,6 +12,8 @@ export class Layout {
   nodes = new Map();
   groups = new Map();
   edges = [];
+  /** Width over height of the space to fill. */
+  aspect = 1;
   #heat = 0;
 
   /** What was already placed stays where it is, as far as there is room. New groups go near `near`. */
@@ -21,14 +23,18 @@ export class Layout {
     this.nodes = new Map();
     this.groups = new Map();
     for (const [name, own] of members) {
-      const group = Object.assign(oldGroups.get(name) ?? { name, size: 0 }, { members: [], links: [] });
+      const group = Object.assign(oldGroups.get(name) ?? { name, size: 0 }, {
+        members: [],
+        links: [],
+      });
       group.isSettled = group.size === own.length;
       group.size = own.length;
       group.radius = ROOM_PER_NODE * Math.sqrt(own.length) + 10;
       this.groups.set(name, group);
       own.forEach((data, index) => {
-        const start = oldNodes.get(data.id) ?? onSpiral(index, ROOM_PER_NODE * 0.8);
+        const start = oldNodes.get(data.id) ?? onSpiral(index, ROOM_PER_NODE * 0.9);
         const node = { ...data, group, x: start.x, y: start.y, neighbors: new Set() };
+        node.isNew = !oldNodes.has(data.id);
         group.members.push(node);
         this.nodes.set(node.id, node);
       });
@@ -46,9 +52,9 @@ export class Layout {
     return true;
   }
 
-  bounds() {
-    const groups = [...this.groups.values()];
-    const extreme = (pick, axis, side) => pick(...groups.map((group) => group[axis] + side * group.radius));
+  bounds(groups = [...this.groups.values()]) {
+    const extreme = (pick, axis, side) =>
+      pick(...groups.map((group) => group[axis] + side * group.radius));
     return {
       left: extreme(Math.min, "x", -1),
       right: extreme(Math.max, "x", 1),
@@ -61,7 +67,14 @@ export class Layout {
     const [source, target] = [this.nodes.get(ids.source), this.nodes.get(ids.target)];
     source.neighbors.add(target);
     target.neighbors.add(source);
-    if (source.group === target.group) source.group.links.push([source, target]);
+    if (source.group === target.group) {
+      const count = source.group.links.push([source, target]);
+      // Started far apart, the two ends would drag each other through the middle of the group.
+      if (target.isNew && target.neighbors.size === 1) {
+        const step = onSpiral(count, LINK_LENGTH / Math.sqrt(count));
+        [target.x, target.y] = [source.x + step.x, source.y + step.y];
+      }
+    }
     return { source, target, relation };
   }
 
@@ -69,13 +82,12 @@ export class Layout {
   #pack(near) {
     const isNew = (group) => Number(group.x === undefined);
     const order = [...this.groups.values()].sort((a, b) => isNew(a) - isNew(b) || b.size - a.size);
-    const placed = [];
+    const [placed, stretch] = [[], Math.sqrt(this.aspect)];
     for (const group of order) {
       const wanted = isNew(group) ? near : { x: group.x, y: group.y };
       for (let index = 0; ; index++) {
-        const offset = onSpiral(index, 12);
-        // Screens are wider than they are tall.
-        [group.x, group.y] = [wanted.x + offset.x * 1.8, wanted.y + offset.y];
+        const offset = onSpiral(index, 14);
+        [group.x, group.y] = [wanted.x + offset.x * stretch, wanted.y + offset.y / stretch];
         const isClear = (other) => distance(group, other) >= group.radius + other.radius + GAP;
         if (placed.every(isClear)) break;
       }
@@ -103,11 +115,15 @@ function relax({ members, links, radius }, heat) {
   }
   for (const [source, target] of links) {
     // A hub's many links must not pull its neighbours into a heap.
-    const rest = LINK_LENGTH * Math.sqrt(Math.max(source.neighbors.size, target.neighbors.size, 3) / 3);
+    const rest =
+      LINK_LENGTH * Math.sqrt(Math.max(source.neighbors.size, target.neighbors.size, 3) / 3);
     separate(source, target, (rest - distance(source, target)) * 0.4 * heat);
   }
   for (const node of members) {
-    const shrink = Math.min(1 - 0.02 * heat, (radius - 12) / (Math.hypot(node.x, node.y) || 1));
+    const shrink = Math.min(
+      1 - (0.1 * heat) / members.length,
+      (radius - 12) / (Math.hypot(node.x, node.y) || 1),
+    );
     node.x *= shrink;
     node.y *= shrink;
   }

@@ -16,11 +16,21 @@ export async function loadGraph(scope) {
     scope ? { entities: [], relations: [] } : get("/api/knowledge", { limit: ENTITIES }),
   ]);
   const nodes = drawing.nodes.map(({ id, label, type, anchor_status, scope_path }) => ({
-    id, label, type, status: anchor_status, ...parseScope(scope_path),
+    id,
+    label,
+    type,
+    status: anchor_status,
+    ...parseScope(scope_path),
   }));
-  const entities = knowledge.entities.map(({ name }) => ({ id: `entity:${name}`, label: name, type: "knowledge_entity" }));
+  const entities = knowledge.entities.map(({ name }) => ({
+    id: `entity:${name}`,
+    label: name,
+    type: "knowledge_entity",
+  }));
   const relations = knowledge.relations.map(({ from, to, relationType }) => ({
-    source: `entity:${from}`, target: `entity:${to}`, relation: relationType,
+    source: `entity:${from}`,
+    target: `entity:${to}`,
+    relation: relationType,
   }));
   return {
     nodes: [...nodes, ...entities],
@@ -33,10 +43,16 @@ export async function loadGraph(scope) {
 export async function loadNeighbors(node, offset) {
   const found = await get("/api/neighbors", { entity_id: node.id, limit: NEIGHBORS, offset });
   const nodes = found.neighbors.map(({ entity_id: id, name: label, type, path }) => ({
-    id, label, type, project: node.project, path: path ?? node.path,
+    id,
+    label,
+    type,
+    project: node.project,
+    path: path ?? node.path,
   }));
   const edges = found.neighbors.map(({ entity_id: other, direction, relation }) =>
-    direction === "out" ? { source: node.id, target: other, relation } : { source: other, target: node.id, relation },
+    direction === "out"
+      ? { source: node.id, target: other, relation }
+      : { source: other, target: node.id, relation },
   );
   return { nodes, edges, next: hasMore(found) ? offset + NEIGHBORS : null };
 }
@@ -45,7 +61,8 @@ export async function loadNeighbors(node, offset) {
 export function merged(parts) {
   const nodes = new Map();
   const edges = new Map();
-  for (const node of parts.flatMap((part) => part.nodes)) if (!nodes.has(node.id)) nodes.set(node.id, node);
+  for (const node of parts.flatMap((part) => part.nodes))
+    if (!nodes.has(node.id)) nodes.set(node.id, node);
   for (const { source, target, relation } of parts.flatMap((part) => part.edges)) {
     if (source === target || !nodes.has(source) || !nodes.has(target)) continue;
     edges.set(JSON.stringify([source, target, relation]), { source, target, relation });
@@ -56,11 +73,13 @@ export function merged(parts) {
 /** Names each node's group: its file, or the folder at the depth that leaves few enough groups. */
 export function grouping(nodes) {
   const hasProjects = new Set(nodes.map((node) => node.project).filter(Boolean)).size > 1;
-  const atDepth = (depth) => ({ type, project, path }) => {
-    if (type === "knowledge_entity") return "Knowledge graph";
-    const place = path.split("/").slice(0, depth).join("/");
-    return hasProjects && place ? `${project} › ${place}` : place || project;
-  };
+  const atDepth =
+    (depth) =>
+    ({ type, project, path }) => {
+      if (type === "knowledge_entity") return "Knowledge graph";
+      const place = path.split("/").slice(0, depth).join("/");
+      return hasProjects && place ? `${project} › ${place}` : place || project;
+    };
   const choices = [Infinity, 6, 5, 4, 3, 2].map(atDepth);
   return choices.find((groupOf) => new Set(nodes.map(groupOf)).size <= MOST_GROUPS) ?? atDepth(1);
 }

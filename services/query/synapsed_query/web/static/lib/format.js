@@ -18,7 +18,8 @@ export const words = (name) =>
 
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-export const cut = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+export const cut = (text, length) =>
+  text.length > length ? `${text.slice(0, length - 1)}…` : text;
 
 export function time(when) {
   const date = new Date(when);

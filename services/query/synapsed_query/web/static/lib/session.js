@@ -24,7 +24,8 @@ export async function signIn(secret) {
 
 export async function signInFromLink() {
   const url = new URL(location);
-  const secret = new URLSearchParams(url.hash.slice(1)).get("token") ?? url.searchParams.get("token");
+  const secret =
+    new URLSearchParams(url.hash.slice(1)).get("token") ?? url.searchParams.get("token");
   if (secret === null) return;
   url.hash = "";
   url.searchParams.delete("token");

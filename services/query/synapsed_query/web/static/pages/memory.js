@@ -14,11 +14,24 @@ import { region } from "../parts/region.js";
 
 const PAGE = 50;
 const ANY = ["", "Any"];
-const SHOWN = [["", "Live"], ["archived", "Live and archived"], ["all", "Everything"]];
+const SHOWN = [
+  ["", "Live"],
+  ["archived", "Live and archived"],
+  ["all", "Everything"],
+];
 
 export function memoryPage(leaving) {
-  const text = { type: "search", "data-eager": true, "aria-label": "Text", placeholder: "Filter by words" };
-  const add = h("button.primary", { type: "button", onclick: () => create(state().scope) }, "New memory");
+  const text = {
+    type: "search",
+    "data-eager": true,
+    "aria-label": "Text",
+    placeholder: "Filter by words",
+  };
+  const add = h(
+    "button.primary",
+    { type: "button", onclick: () => create(state().scope) },
+    "New memory",
+  );
   const form = stateForm(
     "form.stack",
     ["offset"],
@@ -44,6 +57,7 @@ export function memoryPage(leaving) {
 
   async function refresh() {
     form.restore();
+    markOpen(list);
     await Promise.all([refreshList(), panel.refresh()]);
     markOpen(list);
     if (offset !== state().offset) column.scrollTop = 0;
@@ -81,7 +95,10 @@ function draw({ found, offset, isFiltered }, lastSeen) {
     warnings(found.warnings),
     isFiltered
       ? empty("No memory matches", "Loosen a filter, or show archived memories too.", clear)
-      : empty("No memories yet", "Agents store them with `synapse_remember` as they work. Connect one with `synapsed setup`, or write the first yourself."),
+      : empty(
+          "No memories yet",
+          "Agents store them with `synapse_remember` as they work. Connect one with `synapsed setup`, or write the first yourself.",
+        ),
   ];
 }
 
@@ -91,7 +108,13 @@ function pager(offset, found) {
     "div.pager",
     {},
     offset > 0 && stateLink("a.button", { offset: Math.max(0, offset - PAGE) || null }, "Previous"),
-    h("span.muted", {}, isWhole ? counted(found.count, "memory", "memories") : `${offset + 1} to ${offset + found.count}`),
+    h(
+      "span.muted",
+      {},
+      isWhole
+        ? counted(found.count, "memory", "memories")
+        : `${offset + 1} to ${offset + found.count}`,
+    ),
     hasMore(found) && stateLink("a.button", { offset: offset + PAGE }, "Next"),
   );
 }

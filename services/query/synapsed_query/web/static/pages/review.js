@@ -18,12 +18,17 @@ export function reviewPage(leaving) {
   const list = h("div.stack");
   const desk = h("div.desk");
   const panel = detailPanel(leaving);
-  let [items, notices, position, onDesk, isActing] = [[], [], 0, null, false];
+  let [items, notices, position, onDesk] = [[], [], 0, null];
 
-  const refreshList = region(list, () => loadQueue(state().scope), drawList, (message) => {
-    [items, notices] = [[], null];
-    return problem(message);
-  });
+  const refreshList = region(
+    list,
+    () => loadQueue(state().scope),
+    drawList,
+    (message) => {
+      [items, notices] = [[], null];
+      return problem(message);
+    },
+  );
 
   function drawList(queue) {
     const groups = groupsOf(queue);
@@ -40,7 +45,9 @@ export function reviewPage(leaving) {
     // Pinned, so that an arrival never slips another item under a key that is about to be pressed.
     if (!leaving.aborted) history.replaceState(null, "", here({ item: item?.key }));
     const rows = [...list.querySelectorAll("a")];
-    rows.forEach((row, index) => setAttributes(row, { "aria-current": index === position && "true" }));
+    rows.forEach((row, index) =>
+      setAttributes(row, { "aria-current": index === position && "true" }),
+    );
     const summary = JSON.stringify([item?.data, notices]);
     if (summary === onDesk) return;
     onDesk = summary;
@@ -49,9 +56,9 @@ export function reviewPage(leaving) {
   }
 
   async function perform(action) {
-    if (isActing) return;
-    isActing = true;
-    await action.run().finally(() => (isActing = false));
+    if (desk.hasAttribute("data-busy")) return;
+    desk.toggleAttribute("data-busy");
+    await action.run().finally(() => desk.toggleAttribute("data-busy"));
   }
 
   function onKey(event) {
@@ -75,7 +82,10 @@ export function reviewPage(leaving) {
   }
   const hint = h("p.muted.keys", {}, h("kbd", {}, "J"), h("kbd", {}, "K"), " next and previous");
   const queue = h("div.queue", {}, form, h("div.scroller", {}, list), hint);
-  return { element: h("div.split.review", {}, queue, h("div.scroller", {}, desk), panel.element), refresh };
+  return {
+    element: h("div.split.review", {}, queue, h("div.scroller", {}, desk), panel.element),
+    refresh,
+  };
 }
 
 const queueRow = (item) =>

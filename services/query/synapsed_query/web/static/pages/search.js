@@ -13,8 +13,16 @@ import { empty, warnings } from "../parts/notices.js";
 import { region } from "../parts/region.js";
 
 const TYPES = [
-  ["", "Everything"], "memory_entry", "symbol", "function", "method", "class", "file", "section",
-  "commit", "knowledge_entity",
+  ["", "Everything"],
+  "memory_entry",
+  "symbol",
+  "function",
+  "method",
+  "class",
+  "file",
+  "section",
+  "commit",
+  "knowledge_entity",
 ];
 const CHANNELS = { fts: "Words", vector: "Meaning", graph: "Graph" };
 const WEIGHT = { min: 0, max: 3, step: 0.1, value: 1 };
@@ -23,7 +31,7 @@ const LINES_SHOWN = 6;
 export function searchPage(leaving) {
   const query = input("q", {
     type: "search",
-    autofocus: true,
+    "data-first": true,
     "aria-label": "Query",
     placeholder: "A question, keywords or an identifier",
   });
@@ -38,9 +46,13 @@ export function searchPage(leaving) {
       field("Type", select("type", TYPES)),
       field("Limit", input("limit", { type: "number", min: 1, max: 50, value: 10 })),
       field("Graph depth", select("graph_depth", ["1", "2", "3"])),
-      field("Words weight", slider("lexical_weight", WEIGHT)),
-      field("Meaning weight", slider("vector_weight", WEIGHT)),
-      field("Graph weight", slider("graph_weight", WEIGHT)),
+      h(
+        "div.fields.weights",
+        {},
+        field("Words weight", slider("lexical_weight", WEIGHT)),
+        field("Meaning weight", slider("vector_weight", WEIGHT)),
+        field("Graph weight", slider("graph_weight", WEIGHT)),
+      ),
     ),
   );
   const list = h("div.stack.results");
@@ -56,6 +68,7 @@ export function searchPage(leaving) {
 
   async function refresh() {
     form.restore();
+    markOpen(list);
     await Promise.all([refreshList(), panel.refresh()]);
     markOpen(list);
   }
@@ -66,11 +79,16 @@ export function searchPage(leaving) {
 async function load(form) {
   const { q: query, scope, type, ...others } = state();
   if (!query?.trim()) return { projects: (await get("/api/projects")).projects };
-  const tuning = Object.fromEntries(Object.entries(others).filter(([name]) => name in form.elements));
+  const tuning = Object.fromEntries(
+    Object.entries(others).filter(([name]) => name in form.elements),
+  );
   const found = await get("/api/search", { q: query, scope, type, ...tuning });
   // A hit that has just gone is shown without its text.
   const fuller = await Promise.allSettled(found.results.map(({ entity }) => loadBody(entity)));
-  return { ...found, results: found.results.map((hit, index) => ({ ...hit, ...fuller[index].value })) };
+  return {
+    ...found,
+    results: found.results.map((hit, index) => ({ ...hit, ...fuller[index].value })),
+  };
 }
 
 /** Hits are cut short to spare an agent's context, and a person has room for more. */
@@ -80,7 +98,10 @@ async function loadBody({ id, type, content, start_line: start, end_line: end })
   const markedLines = [...(content ?? "").matchAll(/^(\d+): /gm)].map((match) => Number(match[1]));
   const best = markedLines[0] ?? start;
   const first = best - start < LINES_SHOWN ? start : best - 2;
-  const range = { start_line: first, end_line: Math.max(best, Math.min(end, first + LINES_SHOWN - 1)) };
+  const range = {
+    start_line: first,
+    end_line: Math.max(best, Math.min(end, first + LINES_SHOWN - 1)),
+  };
   return { markedLines, source: await get("/api/source", { target: id, ...range }) };
 }
 
@@ -89,8 +110,14 @@ function draw({ projects, query, results, warnings: messages }) {
     return empty("Nothing is indexed yet", "Run `synapsed index PATH`, or try `synapsed --demo`.");
   }
   if (projects) {
-    const names = projects.length > 4 ? counted(projects.length, "project") : projects.map((p) => p.name).join(", ");
-    return empty(`Search ${names}`, "Code, docs and memories are searched together, by words, meaning and the call graph. Ask as you would ask a colleague.");
+    const names =
+      projects.length > 4
+        ? counted(projects.length, "project")
+        : projects.map((p) => p.name).join(", ");
+    return empty(
+      `Search ${names}`,
+      "Code, docs and memories are searched together, by words, meaning and the call graph. Ask as you would ask a colleague.",
+    );
   }
   const best = Math.max(...results.map((hit) => hit.score));
   return [
@@ -102,7 +129,7 @@ function draw({ projects, query, results, warnings: messages }) {
 
 function hitCard({ entity, memory, source, markedLines, score, ranks }, best, terms) {
   const line = entity.type === "file" ? source?.start_line : null;
-  const place = entity.path && [entity.path, entity.start_line].filter(Boolean).join(":");
+  const place = entity.path && [entity.path, line ?? entity.start_line].filter(Boolean).join(":");
   const heading = h(
     "div.facts",
     {},
@@ -114,14 +141,24 @@ function hitCard({ entity, memory, source, markedLines, score, ranks }, best, te
   const body = memory
     ? [memoryText(memory, terms), memoryFacts(memory)]
     : [heading, source ? codeBlock(source, { markedLines, terms }) : text];
-  const card = stateLink("a.card.hit", { open: entity.id, line }, body, workings(score, best, ranks));
+  const card = stateLink(
+    "a.card.hit",
+    { open: entity.id, line },
+    body,
+    workings(score, best, ranks),
+  );
   card.dataset.opens = entity.id;
   return card;
 }
 
 function workings(score, best, ranks) {
   const rank = ([channel, label]) =>
-    h(`span.rank.${ranks[channel] ? "" : "absent"}`, {}, `${label} `, h("b", {}, ranks[channel] ? `#${ranks[channel]}` : "–"));
+    h(
+      `span.rank.${ranks[channel] ? "" : "absent"}`,
+      {},
+      `${label} `,
+      h("b", {}, ranks[channel] ? `#${ranks[channel]}` : "–"),
+    );
   const shown = h("span.score", { title: "Score" }, bar(score / best), score.toFixed(3));
   return h("div.workings", {}, shown, Object.entries(CHANNELS).map(rank));
 }

@@ -6,11 +6,17 @@ import { input } from "../parts/fields.js";
 import { empty, problem } from "../parts/notices.js";
 
 export function signInPage() {
-  const token = input("token", { type: "password", required: true, "aria-label": "Token", placeholder: "Token" });
+  const token = input("token", {
+    type: "password",
+    required: true,
+    "aria-label": "Token",
+    placeholder: "Token",
+  });
   const failure = h("div");
   async function onsubmit(event) {
     event.preventDefault();
-    if (!(await signIn(token.value.trim()))) fill(failure, problem("The service did not accept that token."));
+    if (!(await signIn(token.value.trim())))
+      fill(failure, problem("The service did not accept that token."));
   }
   const advice =
     "Run `synapsed ui`, open the link that `synapsed serve` printed, or paste the token. " +

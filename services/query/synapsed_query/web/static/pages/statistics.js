@@ -18,16 +18,28 @@ export function statisticsPage() {
   const peaks = new Map();
   let stats;
   const refreshes = [
-    region(progress, () => get("/api/status"), (status) => workspaces(status, peaks)),
+    region(
+      progress,
+      () => get("/api/status"),
+      (status) => workspaces(status, peaks),
+    ),
     region(totals, () => stats, tiles),
-    region(counts, () => stats, breakdowns, () => null),
+    region(
+      counts,
+      () => stats,
+      breakdowns,
+      () => null,
+    ),
     region(skipped, () => loadSkipped(stats), skippedFiles),
   ];
   function refresh() {
     stats = get("/api/stats");
     return Promise.all(refreshes.map((each) => each()));
   }
-  return { element: h("div.scroller", {}, h("div.column.wide", {}, totals, progress, counts, skipped)), refresh };
+  return {
+    element: h("div.scroller", {}, h("div.column.wide", {}, totals, progress, counts, skipped)),
+    refresh,
+  };
 }
 
 function tiles({ breakdown: { types }, relations, vectors, candidates }) {
@@ -39,26 +51,43 @@ function tiles({ breakdown: { types }, relations, vectors, candidates }) {
     Relations: relations,
     Vectors: vectors,
   };
-  const tile = ([name, count = 0]) => h("div.card.tile", {}, h("span.muted", {}, name), h("b", {}, number(count)));
+  const tile = ([name, count = 0]) =>
+    h("div.card.tile", {}, h("span.muted", {}, name), h("b", {}, number(count)));
   return h("div.tiles", {}, Object.entries(figures).map(tile));
 }
 
 function workspaces(status, peaks) {
-  const none = empty("No folder is indexed", "Add one with `synapsed index PATH`, and watch it here.");
+  const none = empty(
+    "No folder is indexed",
+    "Add one with `synapsed index PATH`, and watch it here.",
+  );
   const cards = status.workspaces.map((workspace) => workspaceCard(workspace, peaks));
   return section("Workspaces", cards.length || null, cards.length ? cards : none);
 }
 
 function workspaceCard(workspace, peaks) {
   const { scope, root, state: phase, files, skipped_files, symbols } = workspace;
-  const [left, unit] = phase === "indexing" ? [workspace.pending_files, "file"] : [workspace.pending_vectors, "vector"];
+  const [left, unit] =
+    phase === "indexing"
+      ? [workspace.pending_files, "file"]
+      : [workspace.pending_vectors, "vector"];
   const peak = peaks.get(root)?.phase === phase ? Math.max(peaks.get(root).peak, left) : left;
   peaks.set(root, { phase, peak });
-  const sizes = [counted(files, "file"), counted(symbols, "symbol"), `${number(skipped_files)} skipped`];
+  const sizes = [
+    counted(files, "file"),
+    counted(symbols, "symbol"),
+    `${number(skipped_files)} skipped`,
+  ];
   return h(
     "div.card.workspace",
     {},
-    h("div.facts", {}, h("strong", {}, parseScope(scope).project), statusBadge(phase), h("code", {}, root)),
+    h(
+      "div.facts",
+      {},
+      h("strong", {}, parseScope(scope).project),
+      statusBadge(phase),
+      h("code", {}, root),
+    ),
     h("p.muted", {}, [...sizes, WATCHING[workspace.watching]].join(" · ")),
     left > 0 && h("div.progress", {}, bar(1 - left / peak), `${counted(left, unit)} to go`),
     warnings(workspace.warnings),
@@ -71,7 +100,11 @@ function breakdowns({ breakdown }) {
     ["Relations", breakdown.relations],
     ["Files by language", breakdown.languages],
   ];
-  return h("div.charts", {}, charts.map(([title, counts]) => chart(title, Object.entries(counts))));
+  return h(
+    "div.charts",
+    {},
+    charts.map(([title, counts]) => chart(title, Object.entries(counts))),
+  );
 }
 
 function chart(title, counts) {
@@ -80,7 +113,11 @@ function chart(title, counts) {
     bar(count / counts[0][1]),
     h("span.figure", {}, number(count)),
   ]);
-  return section(title, null, h("div.card.chart", {}, rows.length ? rows : h("span.muted", {}, "None yet.")));
+  return section(
+    title,
+    null,
+    h("div.card.chart", {}, rows.length ? rows : h("span.muted", {}, "None yet.")),
+  );
 }
 
 async function loadSkipped(stats) {
@@ -94,18 +131,26 @@ function skippedFiles({ reasons, reason: chosen, offset, listed }) {
   const rows = reasons.map(([reason, count]) => {
     const isOpen = reason === chosen;
     const changes = { reason: isOpen ? null : reason, offset: null };
-    const row = stateLink("a.reason", changes, h("span", {}, capitalized(reason)), h("span.figure", {}, number(count)));
+    const row = stateLink(
+      "a.reason",
+      changes,
+      h("span", {}, capitalized(reason)),
+      h("span.figure", {}, number(count)),
+    );
     row.ariaExpanded = String(isOpen);
     return [row, isOpen && fileList(listed, offset)];
   });
   const total = reasons.reduce((sum, [, count]) => sum + count, 0);
-  const content = total ? h("div.card.reasons", {}, rows) : h("p.muted", {}, "None, apart from any that git ignores.");
+  const content = total
+    ? h("div.card.reasons", {}, rows)
+    : h("p.muted", {}, "None, apart from any that git ignores.");
   return section("Skipped files", total || null, content);
 }
 
 function fileList({ files, total }, offset) {
   const next = offset + files.length;
-  const row = ({ scope, path }) => h("li", {}, h("span.muted", {}, `${parseScope(scope).project} › `), h("bdi", {}, path));
+  const row = ({ scope, path }) =>
+    h("li", {}, h("span.muted", {}, `${parseScope(scope).project} › `), h("bdi", {}, path));
   return h(
     "div.skipped",
     {},

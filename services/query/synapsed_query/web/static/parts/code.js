@@ -30,7 +30,7 @@ export function diffBlock(diff) {
   const texts = lines.map((line) => visible(line.slice(1 + indent)));
   const partners = pairUp(lines);
   const rows = lines.map((line, index) => {
-    if (!isCode(line)) return row("gap", "", line === "@@" ? "⋯" : line);
+    if (!isCode(line)) return index > 0 && row("gap", "", line.startsWith("@@") ? "⋯" : line);
     return row(SIGNS[line[0]] ?? "", line[0], emphasized(texts[index], texts[partners.get(index)]));
   });
   return block("diff", rows);
@@ -52,7 +52,10 @@ const row = (kind, gutter, content) =>
   h(`div.line.${kind}`, {}, h("span.gutter", {}, gutter), h("code", {}, content));
 
 const visible = (text) =>
-  text.replace(INVISIBLE, (c) => `‹U+${c.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`);
+  text.replace(
+    INVISIBLE,
+    (c) => `‹U+${c.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`,
+  );
 
 function commonIndent(lines) {
   const indents = lines.map((line) => line.search(/\S/)).filter((indent) => indent >= 0);

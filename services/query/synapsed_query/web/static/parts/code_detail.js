@@ -13,8 +13,15 @@ const LINES = 200;
 const LISTED = 100;
 // By type: each list's title, direction and relation.
 const LISTS = {
-  symbol: [["Callers", "in", "CALLS"], ["Callees", "out", "CALLS"]],
-  file: [["Symbols", "out", "CONTAINS"], ["Imported by", "in", "IMPORTS"], ["Imports", "out", "IMPORTS"]],
+  symbol: [
+    ["Callers", "in", "CALLS"],
+    ["Callees", "out", "CALLS"],
+  ],
+  file: [
+    ["Symbols", "out", "CONTAINS"],
+    ["Imported by", "in", "IMPORTS"],
+    ["Imports", "out", "IMPORTS"],
+  ],
   knowledge_entity: [["Relations", "both", null]],
   commit: [["Files", "in", null]],
 };
@@ -53,7 +60,8 @@ function sourceView(source, whole) {
   const earlier = Math.max(whole.start_line, first - LINES);
   const links = [
     first > whole.start_line && stateLink("a", { line: earlier }, "Earlier lines"),
-    next <= whole.end_line && stateLink("a", { line: next }, `${number(whole.end_line - next + 1)} more lines`),
+    next <= whole.end_line &&
+      stateLink("a", { line: next }, `${number(whole.end_line - next + 1)} more lines`),
   ];
   return [codeBlock(source), links.some(Boolean) && h("div.facts", {}, links)];
 }
@@ -72,7 +80,8 @@ function neighborSection(list) {
     const { entity_id, name, site, path, start_line, type, relation, direction } = neighbor;
     const line = direction === "in" && site ? site.line : start_line;
     const relationText = `${direction === "in" ? "←" : "→"} ${words(relation)}`;
-    const place = type === "knowledge_entity" ? relationText : [path, line].filter(Boolean).join(":");
+    const place =
+      type === "knowledge_entity" ? relationText : [path, line].filter(Boolean).join(":");
     const guess = { title: "The receiver's type is not known, so this is the best guess." };
     return opener(
       "a.link-row",

@@ -36,7 +36,10 @@ export function scopeInput(name, attributes, offered = []) {
   const control = input(name, { list: list.id, ...attributes });
   const suggest = debounced(async () => {
     const found = await suggestions(control.value.trim()).catch(() => []);
-    fill(list, [...new Set([...offered, ...found])].map((value) => h("option", { value })));
+    fill(
+      list,
+      [...new Set([...offered, ...found])].map((value) => h("option", { value })),
+    );
   });
   control.addEventListener("focus", suggest);
   control.addEventListener("input", suggest);
@@ -59,7 +62,9 @@ export function stateForm(tag, alsoClear, ...children) {
     const valueOf = (control) => (control.value === defaults.get(control) ? null : control.value);
     const values = Object.fromEntries(controls.map((control) => [control.name, valueOf(control)]));
     if (here(values) === here({})) return;
-    go(here({ ...values, ...Object.fromEntries(alsoClear.map((name) => [name, null])) }), { replace });
+    go(here({ ...values, ...Object.fromEntries(alsoClear.map((name) => [name, null])) }), {
+      replace,
+    });
   }
 
   form.restore = () => {

@@ -1,6 +1,6 @@
 // Everything that a person can do to a memory. Each resolves to something truthy if it was done.
 
-import { memoryPath, send } from "../lib/api.js";
+import { get, memoryPath, send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { cut } from "../lib/format.js";
 import { changed } from "../lib/live.js";
@@ -11,11 +11,25 @@ import { placeOf } from "./memory_card.js";
 import { toast } from "./notices.js";
 
 export const KINDS = [
-  "general", "convention", "decision", "warning", "bug_root_cause", "fact", "preference",
-  "workflow", "anti_pattern", "file_note", "symbol_note", "command_note",
+  "general",
+  "convention",
+  "decision",
+  "warning",
+  "bug_root_cause",
+  "fact",
+  "preference",
+  "workflow",
+  "anti_pattern",
+  "file_note",
+  "symbol_note",
+  "command_note",
 ];
 const DAY = 86_400;
-const LIFETIMES = [[DAY, "In a day"], [7 * DAY, "In a week"], [30 * DAY, "In 30 days"]];
+const LIFETIMES = [
+  [DAY, "In a day"],
+  [7 * DAY, "In a week"],
+  [30 * DAY, "In 30 days"],
+];
 const SCOPE_HINT = "src/auth.py::Session.refresh, a path, or proj:NAME";
 
 export async function create(scope = "") {
@@ -48,17 +62,21 @@ export async function reanchor(memory) {
   const updated = await ask({
     title: "Re-anchor",
     action: "Re-anchor",
-    body: [quoted(memory.content), field("Now about", scopeInput("target_scope", attributes, candidates))],
+    body: [
+      quoted(memory.content),
+      field("Now about", scopeInput("target_scope", attributes, candidates)),
+    ],
     async submit(values) {
       // A mistyped name would take the memory out of the queue, and tie it to nothing.
-      const code = await send("GET", `/api/read?${new URLSearchParams({ target: values.target_scope })}`);
+      const code = await get("/api/read", { target: values.target_scope });
       return send("PATCH", memoryPath(memory.id), { target_scope: code.scope_path });
     },
   });
   return done(updated, "Re-anchored.");
 }
 
-export const confirm = (memory) => act(memory, "confirm", "Confirmed against the code as it is now.");
+export const confirm = (memory) =>
+  act(memory, "confirm", "Confirmed against the code as it is now.");
 
 export const restore = (memory) => act(memory, "restore", "Restored.");
 
@@ -76,7 +94,8 @@ export function keepBoth(older, newer) {
 }
 
 export async function remove(memory) {
-  const advice = "Its history goes too, and this cannot be undone. An archived memory can be restored.";
+  const advice =
+    "Its history goes too, and this cannot be undone. An archived memory can be restored.";
   const deleted = await ask({
     title: "Delete this memory?",
     action: "Delete",
@@ -88,7 +107,8 @@ export async function remove(memory) {
   return done(deleted, "Deleted.");
 }
 
-export const promote = (candidate) => attempt(decide(candidate, "promote"), "Promoted to a memory.");
+export const promote = (candidate) =>
+  attempt(decide(candidate, "promote"), "Promoted to a memory.");
 
 export async function discard(candidate) {
   const discarded = await ask({
@@ -123,18 +143,36 @@ async function done(result, message, undo) {
 }
 
 function memoryFields(memory, scope) {
-  const unchanged = memory.expires_at ? [["", "As it is"], [0, "Never"]] : [["", "Never"]];
+  const unchanged = memory.expires_at
+    ? [
+        ["", "As it is"],
+        [0, "Never"],
+      ]
+    : [["", "Never"]];
   return [
     field("Text", h("textarea", { name: "text", rows: 6, required: true }, memory.content)),
-    field("About", scopeInput("target_scope", { value: scope, placeholder: SCOPE_HINT })),
+    field(
+      "About",
+      scopeInput("target_scope", {
+        value: scope,
+        required: Boolean(memory.id),
+        placeholder: SCOPE_HINT,
+      }),
+    ),
     h(
       "div.fields",
       {},
       field("Kind", select("memory_kind", KINDS, memory.memory_kind)),
-      field("Importance", slider("importance", { min: 0, max: 1, step: 0.01, value: memory.importance })),
+      field(
+        "Importance",
+        slider("importance", { min: 0, max: 1, step: 0.01, value: memory.importance }),
+      ),
       field("Expires", select("ttl_seconds", [...unchanged, ...LIFETIMES])),
     ),
-    field("Tags", input("tags", { value: memory.tags.join(", "), placeholder: "Separated by commas" })),
+    field(
+      "Tags",
+      input("tags", { value: memory.tags.join(", "), placeholder: "Separated by commas" }),
+    ),
   ];
 }
 

@@ -4,7 +4,6 @@ import { h } from "../lib/dom.js";
 import { cut, scopeName, time } from "../lib/format.js";
 import { marked } from "./code.js";
 import { badge, opener, scopeLabel, statusBadge } from "./labels.js";
-import { prose } from "./notices.js";
 
 export const placeOf = (memory) => memory.anchor.scope_path ?? memory.scope_path;
 
@@ -15,8 +14,17 @@ export function memoryCard(memory) {
 }
 
 export function memoryText(memory, terms = []) {
-  const parts = prose(cut(memory.content, 600));
-  return h("p.text.clamped", {}, parts.map((part) => (part.nodeType ? part : marked(part, terms))));
+  return h("p.text.clamped", {}, storedText(cut(memory.content, 600), terms));
+}
+
+/** Code in `backticks` is set apart. They stay, since in a shell command they mean something. */
+export function storedText(text, terms = []) {
+  const tick = () => h("span.tick", {}, "`");
+  return text
+    .split(/`([^`\n]+)`/)
+    .map((part, index) =>
+      index % 2 ? h("code", {}, tick(), marked(part, terms), tick()) : marked(part, terms),
+    );
 }
 
 export function memoryFacts(memory) {
@@ -24,10 +32,13 @@ export function memoryFacts(memory) {
   return h(
     "div.facts",
     {},
-    memory.status === "live" ? status !== "unchecked" && statusBadge(status) : statusBadge(memory.status),
+    memory.status === "live"
+      ? status !== "unchecked" && statusBadge(status)
+      : statusBadge(memory.status),
     badge(memory.memory_kind),
     scopeLabel(placeOf(memory)),
-    former && h("span.moved", { title: former }, `followed from ${formerName(former, placeOf(memory))}`),
+    former &&
+      h("span.moved", { title: former }, `followed from ${formerName(former, placeOf(memory))}`),
     memory.tags.map((tag) => h("span.tag", {}, `#${tag}`)),
     h("span.when", {}, time(memory.updated_at)),
   );

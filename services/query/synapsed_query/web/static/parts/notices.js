@@ -20,7 +20,12 @@ export const empty = (title, advice, ...actions) =>
 
 export function toast(message, { undo, isProblem } = {}) {
   const button = undo && h("button.plain", { onclick: () => (element.remove(), undo()) }, "Undo");
-  const element = h(`div.toast.${isProblem ? "problem" : ""}`, {}, h("span", {}, prose(message)), button);
+  const element = h(
+    `div.toast.${isProblem ? "problem" : ""}`,
+    {},
+    h("span", {}, prose(message)),
+    button,
+  );
   const holder = document.getElementById("toasts");
   holder.replaceChildren(...[...holder.children].slice(-1), element);
   setTimeout(() => element.remove(), TOAST_MILLISECONDS);

@@ -4,11 +4,13 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { percent, time } from "../lib/format.js";
-import { anchorReport, anchorsOf } from "../parts/anchor.js";
+import { anchorReports, anchorsOf } from "../parts/anchor.js";
+import { codeBlock } from "../parts/code.js";
 import { badge, opener, scopeLabel, section } from "../parts/labels.js";
 import * as actions from "../parts/memory_actions.js";
-import { placeOf } from "../parts/memory_card.js";
-import { hasMore, prose } from "../parts/notices.js";
+import { placeOf, storedText } from "../parts/memory_card.js";
+import { hasMore } from "../parts/notices.js";
+import { region } from "../parts/region.js";
 
 // More come in as these are dealt with.
 const LOADED = 100;
@@ -49,7 +51,8 @@ function doubtItem(memory) {
     question: isMissing ? "Its code is gone. Where does it belong?" : "Is this still true?",
     view: () => [
       section("The memory", null, statement(memory)),
-      section("What changed", null, anchorsOf(memory).map(anchorReport)),
+      section("What changed", null, anchorReports(memory)),
+      status !== "missing" && codeNow(placeOf(memory)),
     ],
     actions: [
       status === "missing" ? reanchor : confirm,
@@ -73,6 +76,7 @@ function pairItem(pair) {
     view: () => [
       section("Older", null, statement(older, newer), place(older)),
       section("Newer", null, statement(newer, older), place(newer)),
+      newer.anchor.path && codeNow(placeOf(newer)),
     ],
     actions: [
       { key: "s", label: "Supersede the older", run: () => actions.supersede(older, newer) },
@@ -84,7 +88,12 @@ function pairItem(pair) {
 
 function candidateItem(candidate) {
   const { content, scope_path: scope, client, created_at, confidence } = candidate;
-  const facts = [`${percent(confidence)} confident`, client && ` · by ${client}`, " · ", time(created_at)];
+  const facts = [
+    `${percent(confidence)} confident`,
+    client && ` · by ${client}`,
+    " · ",
+    time(created_at),
+  ];
   return {
     key: candidate.id,
     data: candidate,
@@ -92,13 +101,15 @@ function candidateItem(candidate) {
     text: content,
     scope,
     question: "Is this worth keeping?",
-    view: () =>
+    view: () => [
       section(
         "The observation",
         null,
-        h("div.card", {}, h("p.text.statement", {}, prose(content)), h("p.muted", {}, facts)),
+        h("div.card", {}, h("p.text.statement", {}, storedText(content)), h("p.muted", {}, facts)),
         scope && h("p", {}, opener("a", scope, scopeLabel(scope))),
       ),
+      codeNow(scope),
+    ],
     actions: [
       { key: "p", label: "Promote", run: () => actions.promote(candidate) },
       { key: "d", label: "Discard", run: () => actions.discard(candidate) },
@@ -106,12 +117,32 @@ function candidateItem(candidate) {
   };
 }
 
+/** What a statement is judged against. It is filled in later, and stays empty if there is no code. */
+function codeNow(scope) {
+  if (!scope?.includes("/file:")) return null;
+  const holder = h("div");
+  const draw = (source) => section("The code now", null, codeBlock(source));
+  region(
+    holder,
+    () => get("/api/source", { target: scope }),
+    draw,
+    () => null,
+  )();
+  return holder;
+}
+
 /** Beside `other`, the words that only this one has are marked. */
 function statement(memory, other) {
   const shared = new Set(other?.content.split(/\s+/));
   const compare = (word) => (shared.has(word) || !word.trim() ? word : h("mark", {}, word));
-  const text = other ? memory.content.split(/(\s+)/).map(compare) : prose(memory.content);
+  const text = other ? memory.content.split(/(\s+)/).map(compare) : storedText(memory.content);
   const origin = h("span", {}, memory.client && `by ${memory.client} · `, time(memory.updated_at));
-  const facts = h("div.facts", {}, badge(memory.memory_kind), origin, opener("a", memory.id, "History"));
+  const facts = h(
+    "div.facts",
+    {},
+    badge(memory.memory_kind),
+    origin,
+    opener("a", memory.id, "History"),
+  );
   return h("div.card", {}, h("p.text.statement", {}, text), facts);
 }
