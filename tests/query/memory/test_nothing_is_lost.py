@@ -52,6 +52,23 @@ async def test_a_restatement_keeps_the_longer_life(synapse, clock, lives):
     assert (memory.expires_at is None) == (None in lives)
 
 
+async def test_a_memory_is_replaced_only_for_as_long_as_its_replacement_lasts(synapse, clock):
+    usual, frozen = "Deploy with make ship", "Do not deploy during the freeze"
+    await note(synapse, frozen, ttl_seconds=60, supersedes=[await note(synapse, usual)])
+    assert await found(synapse, "deploy") == [frozen]
+    clock.advance(seconds=61)
+    assert await found(synapse, "deploy") == await recalled(synapse) == [usual]
+
+
+async def test_an_expiry_inside_a_chain_revives_nothing(synapse, clock):
+    middle = await note(
+        synapse, "boats", ttl_seconds=60, supersedes=[await note(synapse, "apples")]
+    )
+    await note(synapse, "cliffs", supersedes=[middle])
+    clock.advance(seconds=61)
+    assert await recalled(synapse) == ["cliffs"]
+
+
 async def test_writes_at_once_are_all_kept_and_equal_ones_merge(open_store):
     async with open_store() as one, open_store() as other:
         texts = [f"Shard {number} is in rack {number * 7}" for number in range(20)]

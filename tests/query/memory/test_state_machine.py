@@ -51,6 +51,13 @@ class Machine:
                 note.successors = (note.successors - {memory_id}) | gone.successors
                 note.used = self.today
 
+    def lift_expired_links(self):
+        expired = {id_ for id_, note in self.notes.items() if self.status(note) == "expired"}
+        for id_, note in self.notes.items():
+            while id_ not in expired and (lapsed := note.successors & expired):
+                later = set().union(*(self.notes[each].successors for each in lapsed))
+                note.successors, note.used = (note.successors - lapsed) | later, self.today
+
     async def remember(self):
         text, scope = self.random.choice(TEXTS), self.random.choice(SCOPES)
         importance, days = self.random.choice([10, 35, 80, 90]), self.random.choice([0, 0, 3, 70])
@@ -120,6 +127,7 @@ class Machine:
         self.clock.advance(days)
         self.today += days
         await self.synapse.collect_memories()
+        self.lift_expired_links()
         for note in self.notes.values():
             if self.status(note) == "live" and note.importance <= 80:
                 since = max(note.used, note.decayed)
@@ -130,6 +138,7 @@ class Machine:
                 note.archived = self.today - note.used >= (30 if note.importance < 30 else 180)
 
     async def look(self):
+        self.lift_expired_links()
         live = {id_ for id_, note in self.notes.items() if self.status(note) == "live"}
         assert {m.id for m in (await self.synapse.recall(limit=200)).memories} == live
         for channel_off in ("lexical_weight", "vector_weight"):
@@ -139,6 +148,7 @@ class Machine:
             self.notes[memory_id].used = self.today
 
     async def audit(self):
+        self.lift_expired_links()
         stored = (await self.synapse.list_memories(limit=500, **EVERY_STATE)).memories
         assert {
             m.id: (m.content.rstrip(".").split(), m.status, m.importance, set(m.superseded_by))

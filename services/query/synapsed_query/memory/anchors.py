@@ -44,7 +44,8 @@ def areas_of(targets: Iterable[Target]) -> list[Area]:
 
 
 async def areas_now(context: Context, targets: Iterable[Target]) -> list[Area]:
-    """Like areas_of, with the memories whose code has moved into each."""
+    """Like areas_of, with the memories whose code has moved into each. Listings start here."""
+    await context.service.memories.lift_expired_links()
     areas = []
     for target in targets:
         for area in areas_of([target]):

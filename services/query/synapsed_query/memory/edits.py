@@ -52,7 +52,13 @@ class Editor:
         await self.save(old, lifecycle.superseded(old, link), "superseded")
 
     async def delete(self, memories: Collection[Memory]) -> list[str]:
-        """Chains close over the gap. Gives the ids of those that nothing supersedes any more."""
+        """Gives the ids of those that nothing supersedes any more."""
+        revived = await self.unlink(memories)
+        await self.edits.delete([memory.id for memory in memories])
+        return revived
+
+    async def unlink(self, memories: Collection[Memory]) -> list[str]:
+        """Close their chains over them. Gives the ids of those that are live again."""
         going = {memory.id: memory for memory in memories}
         revived = []
         for older in await self.edits.predecessors(going):
@@ -70,7 +76,6 @@ class Editor:
             await self.save(older, after, "superseded" if after.superseded_by else "restored")
             if after.state(self.now) == "live":
                 revived.append(older.id)
-        await self.edits.delete(going)
         return revived
 
     async def _all_successors(self, memory: Memory) -> set[str]:

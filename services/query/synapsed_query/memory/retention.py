@@ -38,6 +38,7 @@ async def collect(context: Context, dry_run: bool = False) -> Collection:
     """Over the whole store. Nothing is deleted, and running it twice does no more than once."""
     held, now = context.service.memories, now_ms()
     await held.save_uses()
+    await held.lift_expired_links()
     collection = Collection()
     async with held.store.read() as reads:
         ids = await reads.select_ids(live(now))

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from synapsed_query.memory.backfill import Backfill
-from synapsed_query.memory.model import Memory
-from synapsed_query.memory.store import MemoryStore
-from synapsed_shared.errors import SynapseError
+from synapsed_query.memory.edits import Editor
+from synapsed_query.memory.model import Memory, now_ms
+from synapsed_query.memory.store import Filter, MemoryStore
+from synapsed_shared.errors import SynapseError, Unavailable
 from synapsed_shared.model import Model
 from synapsed_shared.vectors import Vectors
 
@@ -25,6 +26,15 @@ class Memories:
         self.store = store
         self.backfill = Backfill(model, _WithoutVectors(store))
         self._unsaved_uses: dict[str, int] = {}
+
+    async def lift_expired_links(self) -> None:
+        """Before a read: a memory that has expired must not go on hiding the one it replaced."""
+        if await self.store.expired_successors(now_ms()):
+            # A full disk must not keep the others from being read.
+            with contextlib.suppress(Unavailable):
+                async with self.store.edit() as edits:
+                    editor = Editor(edits, "synapsed", now_ms())
+                    await editor.unlink(await edits.select(Filter(expired_at=editor.now)))
 
     def note_use(self, memories: Iterable[Memory], now: int) -> None:
         """Saved later, so that no read waits for the disk."""

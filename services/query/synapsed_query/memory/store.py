@@ -154,6 +154,9 @@ class MemoryStore(Protocol):
     async def select_entries(self, where: Filter, order: Order, limit: int = -1) -> list[int]: ...
     async def in_order(self, entries: Sequence[int]) -> list[Memory]: ...
     async def snapshots(self, digests: Collection[str]) -> dict[str, str]: ...
+    async def expired_successors(self, now: int) -> list[str]:
+        """The ids of expired memories that an unexpired one is still superseded by."""
+
     async def anchors_since(self, revision: int) -> tuple[int, list[Anchored]]:
         """The latest revision, and each memory that was written or deleted after the given one."""
 

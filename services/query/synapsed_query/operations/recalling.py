@@ -181,6 +181,7 @@ class MemoryDetail(MemoryReply, kw_only=True, omit_defaults=True):
 @operation("GET /api/memory/{id}")
 async def get_memory(context: Context, request: MemoryId) -> MemoryDetail:
     """Read one memory in full, in any state, with its links and its history."""
+    await context.service.memories.lift_expired_links()
     async with context.service.memories.store.read() as reads:
         memory = await require(reads, request.id)
     reply, history = await read_memory(context, memory)

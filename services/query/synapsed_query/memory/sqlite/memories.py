@@ -112,6 +112,16 @@ class SqliteMemoryReads:
         condition = f"m.entry IN (SELECT entry FROM memory_successors WHERE successor {IN_LIST})"
         return list((await self._memories(condition, [as_json(list(ids))])).values())
 
+    async def expired_successors(self, now: int) -> list[str]:
+        rows = await self._rows(
+            "SELECT DISTINCT new.id FROM memories new"
+            " CROSS JOIN memory_successors s ON s.successor = new.id"
+            " CROSS JOIN memories old ON old.entry = s.entry"
+            " WHERE new.expires_at <= ?1 AND (old.expires_at IS NULL OR old.expires_at > ?1)",
+            [now],
+        )
+        return [memory_id for (memory_id,) in rows]
+
     async def history(self, ids: Collection[str]) -> dict[str, list[Change]]:
         rows = await self._rows(
             "SELECT m.id, h.at, h.action, h.client, h.previous FROM memories m"

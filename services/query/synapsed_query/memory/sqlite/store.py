@@ -68,6 +68,10 @@ class SqliteMemories:
         async with self._database.read_once() as connection:
             return await SqliteMemoryReads(connection).snapshots(digests)
 
+    async def expired_successors(self, now: int) -> list[str]:
+        async with self._database.read_once() as connection:
+            return await SqliteMemoryReads(connection).expired_successors(now)
+
     async def anchors_since(self, revision: int) -> tuple[int, list[Anchored]]:
         async with self._database.read_once() as connection:
             return await SqliteMemoryReads(connection).anchors_since(revision)
