@@ -145,8 +145,8 @@ def _save(root: Path, function: Definition, value: int) -> str:
 
 async def _until_indexed(synapse: Synapse, function: Definition, statement: str) -> None:
     """By reads that no verdict takes part in, so that the timed one is the first to meet it."""
-    line = function.end_line + 1
-    while statement not in ((await synapse.read(function.path, line, line)).content or ""):
+    first, last = function.end_line, function.end_line + 1
+    while statement not in ((await synapse.read(function.path, first, last)).content or ""):
         await asyncio.sleep(0.005)
     while (await synapse.status()).workspaces[0].state == "indexing":
         await asyncio.sleep(0.005)

@@ -1,7 +1,9 @@
+import random
 import textwrap
 
 import pytest
 
+from synapsed import Synapse
 from tests.support.anchored import APP, LOGOUT, REFRESH, SIGN, auth
 
 RENEW = REFRESH.replace("refresh", "renew")
@@ -121,3 +123,26 @@ async def test_an_overload_is_told_from_its_namesakes(project):
     assert (anchor.status, anchor.start_line) == ("fresh", 8)
     await project.change(java(by_id))
     assert await project.status(note) == "missing"
+
+
+async def test_kept_verdicts_equal_new_ones_after_any_edits(project, embedder):
+    await project.start(APP | {"cache.py": CACHE})
+    for target in ("refresh", "sign", "logout", "TIMEOUT", "Cache.evict", "auth.py"):
+        await project.note(target)
+    generator = random.Random(5)
+    versions = [
+        (REFRESH, REFRESH, RENEW, EDITED),
+        (SIGN, SIGN, SIGN.replace("HS", "RS"), "# Signs.\n" + SIGN),
+        (LOGOUT, CACHE, CACHE.replace("Cache", "Store"), ""),
+    ]
+    for _ in range(8):
+        chosen = generator.sample(
+            [generator.choice(each) for each in versions], generator.randint(1, 3)
+        )
+        path = generator.choice(["auth.py", "auth.py", "cache.py", "other.py"])
+        await project.change(
+            {path: auth(*chosen), "limits.py": f"TIMEOUT = {generator.choice('123')}0"}
+        )
+        async with Synapse(project.synapse.settings, embedder=embedder) as new:
+            kept, anew = [await each.list_memories() for each in (project.synapse, new)]
+        assert [memory.anchor for memory in kept.memories] == [m.anchor for m in anew.memories]

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 
 from synapsed_query.anchors import storage
+from synapsed_query.anchors.record import Place
 from synapsed_query.anchors.source import Source
 from synapsed_query.catalog import Workspace
 
 _CACHED_CHARACTERS = 8_000_000
+# As after a save, when they are about to be read in any case.
+_FEW_FILES = 3
 
 
 class Checkout:
@@ -63,6 +66,13 @@ class Checkout:
         while self._cached > _CACHED_CHARACTERS:
             self._forget(next(iter(self._sources)))
         return found
+
+    async def present(self, places: set[Place]) -> set[Place]:
+        paths = {place.path for place in places}
+        if len(paths) > _FEW_FILES:
+            return await storage.present(self.index, places)
+        sources = await self.sources(paths)
+        return {p for p in places if p.path in sources and sources[p.path].has(p.symbol)}
 
     def _forget(self, path: str) -> None:
         if source := self._sources.pop(path, None):

@@ -11,7 +11,7 @@ from synapsed_query.anchors.likeness import probe, similarity
 from synapsed_query.anchors.record import Piece, Place, Record
 from synapsed_query.anchors.source import Source, unnumbered
 from synapsed_query.anchors.syntax import Syntax
-from synapsed_query.anchors.verdict import Difference, Verdict
+from synapsed_query.anchors.verdict import Difference, Seen, Verdict
 from synapsed_query.workspace_state import explain_path, progress_of
 
 _NAMESAKES = 6
@@ -24,7 +24,22 @@ async def judge(checkout: Checkout, syntax: Syntax, place: Place, record: Record
     trial = _Trial(checkout, syntax)
     trial.paths.add(place.path)
     verdict = await (trial.of_record(record) if record else trial.of_place(place))
-    return replace(verdict, paths=frozenset(trial.paths), probes=tuple(trial.probes))
+    is_plain = record and record.code.symbol and trial.is_plain and not trial.probes
+    seen = tuple(trial.seen) if is_plain and verdict.place else ()
+    return replace(verdict, paths=frozenset(trial.paths), probes=tuple(trial.probes), seen=seen)
+
+
+def carried_over(verdict: Verdict, source: Source) -> Verdict | None:
+    """The same verdict, if a new version of a file differs in nothing that it was based on."""
+    for path, symbol, extent, text_hash in verdict.seen:
+        if path == source.path and (
+            source.namesakes(symbol) != [symbol]
+            or hash(source.text_of(symbol, extent)) != text_hash
+        ):
+            return None
+    if verdict.place and verdict.place.path == source.path:
+        verdict = replace(verdict, lines=_lines(source, verdict.place.symbol))
+    return verdict if verdict.seen else None
 
 
 class _Trial:
@@ -35,13 +50,16 @@ class _Trial:
         self._syntax = syntax
         self.paths: set[str] = set()
         self.probes: list[tuple[str, ...]] = []
+        self.seen: list[Seen] = []
+        # False once it has had to do without a file.
+        self.is_plain = True
 
     async def of_place(self, place: Place) -> Verdict:
         """A folder, or a place that had no code when the memory was written."""
         if place.path in self._checkout.paths and place.path.endswith("/"):
             return Verdict("unchecked", place)
         source = await self._checkout.source(place.path)
-        if source and (not place.symbol or place.symbol in source.definitions):
+        if source and source.has(place.symbol):
             reason = "Its code was not recorded when it was written. Confirm it to record it."
             return Verdict("unchecked", place, _lines(source, place.symbol), reason)
         if place.symbol and not place.path:
@@ -54,8 +72,7 @@ class _Trial:
 
     async def of_record(self, record: Record) -> Verdict:
         code = record.code
-        sources = await self._sources(code, *record.dependencies)
-        home = sources.get(code.path)
+        home = (await self._sources(code)).get(code.path)
         found = home and at_home(record, home)
         if not found:
             if not home and (verdict := await self._unreadable(code.place)):
@@ -71,12 +88,14 @@ class _Trial:
         verdict = Verdict("fresh", found.place, _lines(home, found.symbol) if home else None)
         if record.mentions:
             return await self._by_mentions(verdict, record.mentions)
+        self._see(found)
         if not await self._syntax.is_same(code, found):
             change = Difference(code, found, short_diff(code, found))
             if code.symbol:
                 return _doubted(verdict, [change], [])
             reason = "The file has changed, though perhaps not in what this is about."
             return replace(verdict, status="suspect", reason=reason, changes=(change,))
+        sources = await self._sources(*record.dependencies)
         changed = [await self._dependency(d, sources.get(d.path)) for d in record.dependencies]
         return _doubted(verdict, [], list(filter(None, changed)))
 
@@ -90,7 +109,10 @@ class _Trial:
         """None if it is as it was, wherever it now lives. Its documentation may change freely."""
         symbols = source.namesakes(before.symbol) if source else []
         pieces = [source.piece(symbol, before.extent) for symbol in symbols if source]
+        for piece in pieces:
+            self._see(piece)
         if not pieces:
+            self.is_plain = False
             if not source and await self._unreadable(before.place):
                 return None
             pieces = await self._namesakes(before)
@@ -112,6 +134,9 @@ class _Trial:
             for place in places
             if (source := sources.get(place.path)) and place.symbol in source.definitions
         ]
+
+    def _see(self, piece: Piece) -> None:
+        self.seen.append(Seen(piece.path, piece.symbol, piece.extent, hash(piece.text)))
 
     async def _sources(self, *wanted: Piece | Place) -> dict[str, Source]:
         paths = {each.path for each in wanted}

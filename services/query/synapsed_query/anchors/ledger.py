@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from synapsed_query.anchors import record, storage
+from synapsed_query.anchors import record
 from synapsed_query.anchors.checkout import Checkout
-from synapsed_query.anchors.judging import judge
+from synapsed_query.anchors.judging import carried_over, judge
 from synapsed_query.anchors.likeness import tokens_in
 from synapsed_query.anchors.record import Place
 from synapsed_query.anchors.syntax import Syntax
@@ -59,6 +59,8 @@ class Ledger:
         self._syntax = syntax
         self._lock = asyncio.Lock()
         self._resting_on: dict[str, set[Key]] = defaultdict(set)
+        # Due ones that may well stand, with the files that have changed under them.
+        self._touched: dict[Key, set[str]] = defaultdict(set)
         # Due ones that may have left the place where they were last seen.
         self._unplaced: set[Key] = set()
         # Due ones that have.
@@ -74,7 +76,7 @@ class Ledger:
         """The index as it is now. Not inside a snapshot of it, or a memory transaction."""
         async with self._lock:
             for path in await self.checkout.catch_up():
-                self._make_due(self._resting_on.pop(path, ()), path)
+                self._touch(path)
                 self._arrivals.update([path] if self._searched else ())
             yield self.checkout
 
@@ -109,7 +111,7 @@ class Ledger:
         async with self.current():
             await self._review_arrivals()
             if last_seen := {k: self.moved.get(k, k.place) for k in self._unplaced if k.snapshot}:
-                present = await storage.present(self.checkout.index, set(last_seen.values()))
+                present = await self.checkout.present(set(last_seen.values()))
                 self._lost.update(key for key, place in last_seen.items() if place not in present)
             self._unplaced.clear()
         while self._lost and time.monotonic() < deadline:
@@ -122,9 +124,9 @@ class Ledger:
             await self._judge(list(islice(self._lost or self.due, _TURN)), _TURN_SECONDS)
 
     async def _judge(self, keys: list[Key], seconds: float = float("inf")) -> None:
-        if not keys:
-            return
         deadline = time.monotonic() + seconds
+        if not (keys := await self._not_carried_over(keys)):
+            return
         snapshots = await self._store.snapshots({key.snapshot for key in keys if key.snapshot})
         for key in keys:
             recorded = record.decode(snapshots.get(key.snapshot or "", ""))
@@ -141,6 +143,26 @@ class Ledger:
                     self.new_names[key] = words
             if time.monotonic() > deadline:
                 return
+
+    async def _not_carried_over(self, keys: list[Key]) -> list[Key]:
+        """A save leaves most verdicts as they were, which can be told without their records."""
+        if touched := {key: self._touched.pop(key) for key in keys if key in self._touched}:
+            sources = await self.checkout.sources(set().union(*touched.values()))
+            for key, paths in touched.items():
+                verdict: Verdict | None = self.verdicts[key]
+                for source in map(sources.get, paths):
+                    verdict = carried_over(verdict, source) if verdict and source else None
+                if verdict:
+                    self.verdicts[key] = verdict
+                    self._settle(key)
+        return [key for key in keys if key in self.due or key not in self.verdicts]
+
+    def _touch(self, path: str) -> None:
+        keys = self._resting_on.get(path, ())
+        for key in keys:
+            if key in self._touched or key not in self.due:
+                self._touched[key].add(path)
+        self._make_due(keys, path)
 
     async def _review_arrivals(self) -> None:
         if not self._arrivals:
@@ -171,7 +193,12 @@ class Ledger:
                 self._resting_on[path].discard(key)
         self.moved.pop(key, None)
         self.new_names.pop(key, None)
-        for keys in (self.due, self._unplaced, self._lost, self._searched):
+        self._touched.pop(key, None)
+        self._searched.discard(key)
+        self._settle(key)
+
+    def _settle(self, key: Key) -> None:
+        for keys in (self.due, self._unplaced, self._lost):
             keys.discard(key)
 
 

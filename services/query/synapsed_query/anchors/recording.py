@@ -193,7 +193,7 @@ def _overlaps(used: Definition, code: Piece, inside: Sequence[str]) -> bool:
 
 def _symbol_meant(source: Source, written: str) -> str | None:
     """A symbol that the index does not know yet may be given without its owners."""
-    if not written or written in source.definitions:
+    if source.has(written):
         return written
     matching = [symbol for symbol in source.definitions if symbol.endswith("." + written)]
     return matching[0] if len(matching) == 1 else None

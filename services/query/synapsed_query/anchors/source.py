@@ -43,25 +43,34 @@ class Source:
         self.digest = digest
         self.definitions = {definition.symbol: definition for definition in definitions}
 
+    def has(self, symbol: str) -> bool:
+        return not symbol or symbol in self.definitions
+
     def piece(self, symbol: str, extent: Extent = "whole") -> Piece:
         """A symbol that it has, or with "" the whole file."""
         if not symbol:
             return Piece(self.path, "file", self.text)
         own = self.definitions[symbol]
-        lines = self.lines[own.start_line - 1 : own.end_line]
-        if extent != "whole":
-            lines = self._without_methods(own, keep_constructors=extent == "constructed")
         return Piece(
-            *(self.path, own.kind, "\n".join(lines), own.name),
+            *(self.path, own.kind, self.text_of(symbol, extent), own.name),
             owner=holder_of(symbol, own.name).rpartition(".")[2],
             shares_lines=self._shares_lines(own),
             symbol=symbol,
             extent=extent,
         )
 
+    def text_of(self, symbol: str, extent: Extent) -> str:
+        own = self.definitions[symbol]
+        if extent == "whole":
+            return "\n".join(self.lines[own.start_line - 1 : own.end_line])
+        return "\n".join(self._without_methods(own, keep_constructors=extent == "constructed"))
+
     def namesakes(self, symbol: str) -> list[str]:
         """The symbols with this qualified name, whatever their numbers; the file for ""."""
-        return self._namesakes.get(unnumbered(symbol), []) if symbol else [""]
+        if not symbol:
+            return [""]
+        base = unnumbered(symbol)
+        return [base] * (base in self.definitions) + self._numbered.get(base, [])
 
     def members(self, holder: str) -> list[Definition]:
         return self._members.get(holder, [])
@@ -81,10 +90,11 @@ class Source:
         return self.text.removesuffix("\n").split("\n")
 
     @cached_property
-    def _namesakes(self) -> dict[str, list[str]]:
+    def _numbered(self) -> dict[str, list[str]]:
         groups = defaultdict(list)
         for symbol in self.definitions:
-            groups[unnumbered(symbol)].append(symbol)
+            if "~" in symbol and (base := unnumbered(symbol)) != symbol:
+                groups[base].append(symbol)
         return groups
 
     @cached_property

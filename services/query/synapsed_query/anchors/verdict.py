@@ -1,11 +1,11 @@
 """What is found when an anchor is held against a workspace."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
-from synapsed_query.anchors.record import Piece, Place
+from synapsed_query.anchors.record import Extent, Piece, Place
 
 Status = Literal["fresh", "suspect", "stale", "missing", "unchecked"]
 
@@ -27,6 +27,15 @@ class Difference(msgspec.Struct, frozen=True):
         return (self.after or self.before).place
 
 
+class Seen(NamedTuple):
+    """A symbol that a verdict was based on, and a hash of its text."""
+
+    path: str
+    symbol: str
+    extent: Extent
+    text_hash: int
+
+
 class Verdict(msgspec.Struct, frozen=True):
     status: Status
     # Where the code is now, if it is there.
@@ -40,6 +49,8 @@ class Verdict(msgspec.Struct, frozen=True):
     # It holds until one of these files changes, or another gains most of one of these word lists.
     paths: frozenset[str] = frozenset()
     probes: tuple[tuple[str, ...], ...] = ()
+    # When nothing else in those files had a say: the symbols that did.
+    seen: tuple[Seen, ...] = ()
 
 
 def worst(statuses: Iterable[Status]) -> Status:

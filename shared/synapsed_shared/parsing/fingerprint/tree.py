@@ -14,7 +14,7 @@ from synapsed_shared.parsing.languages import LANGUAGES, language_of
 
 __all__ = ["STRUCTURE", "tree_fingerprints"]
 
-_HOLDERS = ("body", "block", "declaration_list", "object")
+_HOLDERS = ("body", "block", "declaration_list", "object", "object_type")
 _PREFIXES = ("decorator", "attribute_item")
 
 
