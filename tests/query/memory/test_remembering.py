@@ -108,7 +108,13 @@ async def test_lists_cut_long_text_and_read_gives_all_of_it(synapse):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"text": f"Use {SECRET}"}, {"tags": [SECRET]}, {"metadata": {"a": [SECRET]}}]
+    "fields",
+    [
+        {"text": f"Use {SECRET}"},
+        {"tags": [SECRET]},
+        {"metadata": {"a": [SECRET]}},
+        {"metadata": {"output": f"Logged in\n{SECRET}"}},
+    ],
 )
 async def test_a_credential_is_refused_by_kind_without_being_repeated(synapse, fields):
     memory_id = await note(synapse, "Harmless")

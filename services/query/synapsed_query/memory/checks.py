@@ -1,5 +1,6 @@
 """What may be stored: text of a sane size that holds no credential."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,6 +12,8 @@ from synapsed_shared.errors import InvalidRequest
 MAX_TEXT_CHARACTERS = 100_000
 MAX_METADATA_CHARACTERS = 65_536
 MAX_LABEL_CHARACTERS = 200
+
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 class HoldsCredential(InvalidRequest):
@@ -53,4 +56,12 @@ def checked_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
         text = msgspec.json.encode(metadata).decode()
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidRequest(f"The metadata cannot be written as JSON: {error}.") from None
-    return msgspec.json.decode(checked_text(text, "metadata", MAX_METADATA_CHARACTERS), type=dict)
+    return msgspec.json.decode(checked_json(text, "metadata", MAX_METADATA_CHARACTERS), type=dict)
+
+
+def checked_json(text: str, what: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
+    """Its strings are also checked unescaped, or a key that starts a line would go unseen."""
+    for string in _JSON_STRING.findall(checked_string(text, what, limit)):
+        if "\\" in string and (kind := credential_kind(msgspec.json.decode(string))):
+            raise HoldsCredential(what, kind)
+    return text

@@ -18,6 +18,7 @@ from synapsed_query.knowledge.model import (
 from synapsed_query.knowledge.storage import EntityRow, GraphRows, ObservationRow, RelationRow
 from synapsed_query.memory.checks import (
     HoldsCredential,
+    checked_json,
     checked_metadata,
     checked_string,
     checked_tags,
@@ -125,8 +126,10 @@ class Batch:
         checked_tags(memory.tags)
         checked_metadata(memory.metadata)
         for value in (value for change in line.history for value in change.previous.values()):
-            text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-            checked_string(text, "history")
+            if isinstance(value, str):
+                checked_string(value, "history")
+            else:
+                checked_json(msgspec.json.encode(value).decode(), "history")
         self.memories.append(Incoming(where, line.project, memory, line.sequence, line.history))
 
     def _add_entity(self, where: str, line: EntityLine) -> None:
