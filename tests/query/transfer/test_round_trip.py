@@ -197,3 +197,10 @@ async def test_an_export_is_private_and_replaces_only_an_export(synapse, exporte
     for path in (theirs, synapse.settings.db_path):
         with pytest.raises(InvalidRequest, match="not an export"):
             await synapse.export_to(path)
+
+
+async def test_restating_cannot_grow_a_memory_past_what_import_takes(synapse, other, exported):
+    await remember(synapse, "apples", metadata={"a": "x" * 40_000})
+    with pytest.raises(InvalidRequest, match="metadata"):
+        await remember(synapse, "apples", metadata={"b": "x" * 40_000})
+    assert (await other.import_from(await exported(synapse))).added["memories"] == 1

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from synapsed_query.memory import lifecycle
+from synapsed_query.memory.checks import checked_metadata
 from synapsed_query.memory.model import Action, Change, Memory, Successor, statement, statement_key
 from synapsed_query.memory.store import MemoryEdits, MemoryReads
 from synapsed_shared.errors import Conflict, InvalidRequest, NotFound
@@ -23,7 +24,10 @@ class Editor:
             is_same = (old.scope, statement(old.text)) == (new.scope, statement(new.text))
             # Saying a retired thing again is news, and must not vanish into the retired memory.
             if is_same and old.state(self.now) in ("live", "archived"):
-                return await self.save(old, lifecycle.restated(old, new), "restated")
+                merged = lifecycle.restated(old, new)
+                # Past the limit, no export of this store could be imported.
+                checked_metadata(merged.metadata)
+                return await self.save(old, merged, "restated")
         await self.edits.put([new])
         await self.edits.add_history([(new.id, Change(self.now, "created", self.client))])
         return new
