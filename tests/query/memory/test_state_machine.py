@@ -135,7 +135,7 @@ class Machine:
                 if months and note.importance:
                     note.importance = max(0, note.importance - 5 * months)
                     note.decayed = since + 30 * months
-                note.archived = self.today - note.used >= (30 if note.importance < 30 else 180)
+                note.archived = self.today - note.used >= (30 if note.importance < 25 else 180)
 
     async def look(self):
         self.lift_expired_links()

@@ -82,10 +82,11 @@ def decayed(memory: Memory, now: int) -> Memory:
 
 
 def has_outlived(memory: Memory, now: int) -> bool:
-    """Whether it has gone unused for longer than its importance keeps it."""
+    """Whether, once decayed, it has gone unused for longer than its importance keeps it."""
     if memory.permanent or memory.importance > KEPT_FOR_GOOD_ABOVE:
         return False
-    months = 1 if memory.importance < SHORT_LIFE_BELOW else 6
+    # One that has only just fallen below still has its month.
+    months = 1 if _tidy(memory.importance + MONTHLY_DECAY) < SHORT_LIFE_BELOW else 6
     return now - _last_use(memory) >= months * MONTH
 
 
