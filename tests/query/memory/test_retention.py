@@ -2,6 +2,7 @@
 
 import pytest
 
+from synapsed import Synapse
 from synapsed_query.memory.retention import collect_if_due
 from tests.support.memories import CODE, found, note, recalled
 from tests.support.repos import write
@@ -119,3 +120,24 @@ async def test_a_memory_imported_as_permanent_is_never_collected(open_store, clo
         clock.advance(4000)
         await synapse.collect_memories()
         assert await recalled(synapse) == ["apples"]
+
+
+async def test_another_stores_collection_spares_what_is_used_here(
+    synapse, clock, embedder, tmp_path
+):
+    file = tmp_path / "shared.jsonl"
+    await note(synapse, "apples")
+    await note(synapse, "boats")
+    await synapse.export_to(file)
+    async with Synapse(db_path=tmp_path / "other" / "synapse.db", embedder=embedder) as other:
+        await other.import_from(file)
+        clock.advance(200)
+        assert (await other.collect_memories()).archived == 2
+        await other.export_to(file)
+    assert await found(synapse, "apples", vector_weight=0) == ["apples"]
+    await synapse.collect_memories(dry_run=True)  # saves that use
+    await synapse.import_from(file)
+    assert (await synapse.import_from(file)).updated["memories"] == 0
+    assert [(m.content, m.importance) for m in (await synapse.recall()).memories] == [
+        ("apples", 0.5)
+    ]

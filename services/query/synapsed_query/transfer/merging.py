@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from synapsed_query.memory.lifecycle import has_outlived
 from synapsed_query.memory.model import Change, Memory
 
 
@@ -32,6 +33,8 @@ def merge(held: Version, incoming: Version) -> Version:
     later, earlier = (incoming, held) if is_later else (held, incoming)
     kept = _changed_only_in(earlier, later) - _changed_only_in(later, earlier)
     memory = replace(later.memory, **{name: getattr(earlier.memory, name) for name in kept})
+    if _was_collected_elsewhere(held, incoming):
+        memory = replace(memory, archived_at=None, importance=ours.importance)
     history += [
         Change(memory.updated_at, "edited", "import", {"text": text})
         for text in dict.fromkeys((ours.text, theirs.text))
@@ -70,6 +73,18 @@ def _circle(successors: dict[str, list[str]]) -> list[str]:
     except graphlib.CycleError as error:
         return list(error.args[1])
     return []
+
+
+def _was_collected_elsewhere(held: Version, incoming: Version) -> bool:
+    """Archived for going unused there, at a time when it was in use here."""
+    steps = [change for change in incoming.history if "archived_at" in change.previous]
+    archived_at = incoming.memory.archived_at
+    return (
+        held.memory.archived_at is None
+        and archived_at is not None
+        and [change.action for change in steps[-1:]] == ["collected"]
+        and not has_outlived(held.memory, archived_at)
+    )
 
 
 def _changed_only_in(version: Version, other: Version) -> set[str]:
