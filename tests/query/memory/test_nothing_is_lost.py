@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -10,6 +11,28 @@ from tests.support.memories import APP, CODE, BrokenEmbedder, found, note, recal
 from tests.support.repos import write
 
 WORDS_OFF = {"lexical_weight": 0, "graph_weight": 0}
+# Its model fails the write, and then kills the process as the stored text is about to be embedded.
+KILLED_WHILE_EMBEDDING = """
+import asyncio, sys, psutil
+from synapsed import Synapse
+
+class Fatal:
+    name, is_stored = sys.argv[2], False
+
+    def embed(self, texts):
+        if self.is_stored:
+            print("killed", flush=True)
+            psutil.Process().kill()
+        raise RuntimeError("not yet")
+
+async def main():
+    async with Synapse(db_path=sys.argv[1], embedder=Fatal()) as synapse:
+        await synapse.remember("Invoices are emailed monthly", "proj:app")
+        Fatal.is_stored = True
+        await synapse.recall()
+
+asyncio.run(main())
+"""
 
 
 @pytest.mark.parametrize(
@@ -107,6 +130,16 @@ async def test_a_missing_vector_is_filled_in_later(open_store):
         async with asyncio.timeout(30):
             while not (await synapse.stats()).vectors:
                 await asyncio.sleep(0.1)
+        assert await found(synapse, "billing", **WORDS_OFF) == ["Invoices are emailed monthly"]
+
+
+async def test_a_kill_between_storing_and_embedding_loses_nothing(open_store, embedder):
+    arguments = (KILLED_WHILE_EMBEDDING, open_store().settings.store.database, embedder.name)
+    child = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", *arguments, stdout=asyncio.subprocess.PIPE
+    )
+    assert (await child.communicate())[0].strip() == b"killed"
+    async with open_store() as synapse:
         assert await found(synapse, "billing", **WORDS_OFF) == ["Invoices are emailed monthly"]
 
 

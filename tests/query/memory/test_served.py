@@ -1,4 +1,4 @@
-"""Memory through MCP, REST and the command line, with no ingest worker running."""
+"""Memory through MCP, REST and the command line, with the ingest worker down or busy."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from tests.support.served import eventually, result_of, scratch
+from tests.support.knowledge import entity
+from tests.support.repos import repository
+from tests.support.served import eventually, result_of, scratch, serving
 
 
 @pytest.fixture(scope="module")
@@ -117,3 +119,29 @@ def test_writes_acknowledged_to_32_clients_survive_the_service_being_killed(tmp_
         served.start("query")
         stored = served.http.get("/api/memory?limit=500").json()["memories"]
     assert acknowledged <= {memory["content"] for memory in stored}
+
+
+def test_writes_work_while_the_ingest_worker_is_busy(tmp_path):
+    code = "".join(f"def step_{{0}}_{n}():\n    return {n}\n" for n in range(50))
+    repo = repository(tmp_path / "app", {f"m{n}.py": code.format(n) for n in range(100)})
+    with serving(tmp_path, repo) as served:
+        http = served.http
+
+        def states():
+            return [each["state"] for each in http.get("/api/status").json()["workspaces"]]
+
+        eventually(lambda: states() == ["embedding"])
+        # Held in the middle of its work, with whatever locks it has.
+        [worker] = served.processes("ingest")
+        worker.suspend()
+        try:
+            body = {"text": "It must run first", "target_scope": "proj:app/file:m0.py/sym:step_0_0"}
+            stored = http.post("/api/memory", json=body).raise_for_status().json()
+            http.post(
+                "/api/knowledge/entities", json={"entities": [entity("Ada")]}
+            ).raise_for_status()
+            [memory] = http.get("/api/recall").json()["memories"]
+            assert states() == ["embedding"]
+        finally:
+            worker.resume()
+    assert (memory["id"], memory["anchor"]["status"]) == (stored["entity_id"], "fresh")
