@@ -35,8 +35,8 @@ class Model:
 
     @property
     def is_wanted(self) -> bool:
-        """Whether anything has asked for it yet."""
-        return self._loading is not None
+        """Whether a caller has given one, or anything has asked for it yet."""
+        return self._loading is not None or self._given is not None
 
     def start(self) -> Future[Embedder]:
         """Begin loading, unless that is under way, done, or failed a moment ago."""
