@@ -10,8 +10,9 @@ setup: .venv/.runtime
 run: setup
 	$(BIN)/synapsed serve $(if $(REPO),"$(REPO)")
 
+# More workers than a small machine has cores, since many tests wait for other processes.
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
