@@ -166,7 +166,11 @@ class Reader:
         if len(bindings) == 1:
             return self.bound(bindings[0])
         deciding = [b for b in bindings if b.declared] or [b for b in bindings if b.type]
-        return merge([self.bound(binding) for binding in deciding or bindings])
+        chains = [self.bound(binding) for binding in deciding or bindings]
+        if deciding and deciding[0].declared:
+            # A fallback defined here is certainly ours, which the import that it backs may not be.
+            chains.sort(key=lambda chain: chain[0] != facts.SYMBOL)
+        return merge(chains)
 
     def _chosen(self, name: str, bindings: list[Binding], position: int, scope: Scope) -> str:
         """The chain at `position`: certain if all bindings agree, else the nearest one above."""

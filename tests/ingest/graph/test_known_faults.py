@@ -107,3 +107,38 @@ def test_an_untyped_receiver_is_likely_when_unique_and_unbound_otherwise(graph_o
     graph = graph_of({"a.py": source})
     assert graph.calls == {"a.py:f ~> a.py:A.only"}
     assert graph.unbound == {"both": 1, "append": 1}
+
+
+def test_a_call_that_may_run_a_namesake_is_counted_beside_its_likely_edge(graph_of):
+    source = """
+        try:
+            from fast import load
+        except ImportError:
+            from slow import load
+        class Disk:
+            def save(self): ...
+        class Net:
+            def save(self): ...
+        def f(store: Disk | Net):
+            store.save(); load()
+    """
+    loader = "def load(): ...\n"
+    graph = graph_of({"a.py": source, "fast.py": loader, "slow.py": loader})
+    assert graph.calls == {"a.py:f ~> a.py:Disk.save", "a.py:f ~> fast.py:load"}
+    assert graph.unbound == {"save": 1, "load": 1}
+    graph.save({"slow.py": ""})
+    assert graph.unbound == {"save": 1}
+
+
+def test_the_fallback_for_a_missing_dependency_has_callers(graph_of):
+    source = """
+        try:
+            from speedups import escape, quote
+        except ImportError:
+            from native import quote
+            def escape(): ...
+        def f(): escape(); quote()
+    """
+    graph = graph_of({"a.py": source, "native.py": "def quote(): ...\n"})
+    assert graph.calls == {"a.py:f ~> a.py:escape"}
+    assert graph.unbound == {"quote": 1}

@@ -78,13 +78,18 @@ class FileEdges:
         elif callee.tag == Is.INSTANCE and self._file.language.overloads:
             # `this(...)` runs another constructor.
             callee = callee.tagged(Is.SYMBOL)
-        if callee.tag == Is.UNBOUND or callee.tag == Is.UNKNOWN:
+        # What may be foreign, or may be something else, is not known to be foreign.
+        may_be_ours = not callee.sure and callee.tag in (Is.OUTSIDE, Is.FOREIGN)
+        if callee.tag == Is.UNBOUND or callee.tag == Is.UNKNOWN or may_be_ours:
             name = steps[-2] if steps[-1] == facts.DOUBT else steps[-1]
             if len(steps) > 1 and name[:1] not in OPERATORS:
                 self.unbound[name] += len(sites) // 2
             return
         if callee.tag > Is.MODULE:
             return
+        is_counted = not callee.sure and self._resolver.guesses.has_rivals(self._file, callee)
+        if is_counted:
+            self.unbound[plain_name(callee.name)] += len(sites) // 2
         for target in self._resolver.callees(callee, call):
             if target.tag != Is.SYMBOL or not target.kind:
                 continue
@@ -100,7 +105,7 @@ class FileEdges:
                     # A method that calls its namesake on something else is delegating.
                     if callee.sure or source != key:
                         self._add((source, relation, key, sites[at + 1]), reached.sure)
-                    else:
+                    elif not is_counted:
                         self.unbound[plain_name(reached.name)] += 1
 
     def _constructors(self, target: Value, call: str) -> list[Value]:

@@ -58,6 +58,18 @@ class Guesses:
         found = self._resolver.symbol(self._workspace.file(path), symbol)
         return found.doubted() if user.rules.is_global(found.kind, found.file) else UNBOUND
 
+    def has_rivals(self, user: File, guess: Value) -> bool:
+        """Whether a call that likely runs `guess` may run a namesake that does not override it."""
+        if guess.tag != Is.SYMBOL:
+            return False
+        name = plain_name(guess.name)
+        return bool(self._workspace.remember(self._has_rivals, user, name, guess.kind == "method"))
+
+    def _has_rivals(self, user: File, name: str, is_method: bool) -> bool:
+        key = keys.method if is_method else keys.top_level
+        candidates = tuple(self._visible(user, key(user.family, name)))
+        return len(candidates) > 1 and not (is_method and self._root_of(candidates, name))
+
     def _visible(self, user: File, key: str) -> list[Candidate]:
         """Product code never calls into tests or examples, and they seldom call each other's."""
         offered = self._workspace.offered(key)
