@@ -4,6 +4,7 @@ import pytest
 
 from synapsed_shared.scopes import scope_matches
 from tests.support.memories import APP, found, note, recalled
+from tests.support.repos import write
 
 PLACES = [
     APP + local
@@ -83,6 +84,28 @@ async def test_a_note_on_the_subject_leads_and_a_stray_word_does_not_beat_code(i
     order = [hit.entity_id for hit in (await indexed.hybrid_query("charge a payment card")).results]
     code = (await indexed.read("charge")).entity_id
     assert max(order.index(apt), order.index(code)) < order.index(stray)
+
+
+async def test_a_note_in_other_words_is_not_buried_by_code_that_shares_them(indexed, repo):
+    parts = [
+        "app",
+        "cache",
+        "mail",
+        "queue",
+        "auth",
+        "log",
+        "test",
+        "site",
+        "api",
+        "web",
+        "db",
+        "job",
+    ]
+    write(repo, {f"{p}/config.py": f"def load_{p}_config(file):\n    return file\n" for p in parts})
+    await indexed.index(repo)
+    text = "In production all settings come from FLASK_ prefixed env vars, not files"
+    await note(indexed, text)
+    assert await found(indexed, "load config from environment variables") == [text]
 
 
 async def test_a_filter_is_applied_before_the_best_are_taken(synapse):

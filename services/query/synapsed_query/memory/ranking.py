@@ -23,6 +23,8 @@ _ON_SUBJECT_COSINE = (0.2, 0.4)
 _ON_SUBJECT_LEXICAL = (0.4, 0.75)
 # What scores are multiplied by, off the subject and on it.
 _WORTH = (0.5, 1.35)
+# The least that a paraphrase's words count for, as a share of its meaning's score.
+_PARAPHRASE_WORDS = 0.6
 # An archived memory is mentioned when a channel gives it this much.
 _WORTH_MENTIONING = 0.45
 
@@ -46,6 +48,20 @@ def offer(matches: Matches, shown: NDArray[np.bool_], with_neighbours: bool) -> 
         for s in channels
     )
     return candidates
+
+
+def favour_paraphrase(candidates: Candidates, matches: Matches) -> None:
+    """Code near a query nearly always shares its words too, and a note in other words cannot.
+
+    So the closest note, if surely on the subject, is scored as though it shared some.
+    """
+    if not candidates.vector:
+        return
+    entry = max(candidates.vector, key=candidates.vector.__getitem__)
+    [cosine] = matches.cosine[matches.entries == entry]
+    if cosine >= _ON_SUBJECT_COSINE[1]:
+        assumed = _PARAPHRASE_WORDS * candidates.vector[entry]
+        candidates.vector[entry] += max(0.0, assumed - candidates.lexical.get(entry, 0.0))
 
 
 def good_matches(matches: Matches, among: NDArray[np.bool_]) -> list[int]:

@@ -60,6 +60,8 @@ class MemorySource:
         if hidden.any():
             warnings += await self._mention_archived(matches, hidden)
         candidates = ranking.offer(matches, ~hidden, with_neighbours=query.graph_depth > 0)
+        if self._workspaces:
+            ranking.favour_paraphrase(candidates, matches)
         await discount(self._context, self._workspaces, candidates)
         words, meaning, graph = (worth * self._emphasis for worth in candidates.blend)
         return replace(candidates, blend=(words, meaning, graph), warnings=warnings)
