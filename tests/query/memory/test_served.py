@@ -69,6 +69,7 @@ def test_rest_creates_reads_updates_and_deletes(served):
     assert http.patch(address, json={}).status_code == 400
     assert http.delete(address).json() == {"id": created["entity_id"], "deleted": True}
     assert http.get(address).status_code == http.delete(address).status_code == 404
+    assert http.get("/api/memory/not an id").status_code == 400
 
 
 def test_rest_runs_the_candidate_lifecycle(served):

@@ -7,7 +7,15 @@ from msgspec.structs import replace
 
 from synapsed_query.memory import lifecycle
 from synapsed_query.memory.checks import checked_metadata
-from synapsed_query.memory.model import Action, Change, Memory, Successor, statement, statement_key
+from synapsed_query.memory.model import (
+    MEMORY_ID,
+    Action,
+    Change,
+    Memory,
+    Successor,
+    statement,
+    statement_key,
+)
 from synapsed_query.memory.store import MemoryEdits, MemoryReads
 from synapsed_shared.errors import Conflict, InvalidRequest, NotFound
 
@@ -94,5 +102,6 @@ class Editor:
 async def require(reads: MemoryReads, memory_id: str) -> Memory:
     memory = (await reads.get([memory_id])).get(memory_id)
     if memory is None:
-        raise NotFound(f"There is no memory {memory_id[:80]!r}. Find its id with recall or search.")
+        error = NotFound if MEMORY_ID.fullmatch(memory_id) else InvalidRequest
+        raise error(f"There is no memory {memory_id[:80]!r}. Find its id with recall or search.")
     return memory

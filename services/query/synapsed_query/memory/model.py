@@ -33,6 +33,7 @@ Action = Literal[
 ANCHORED_TO = "ANCHORED_TO"
 MEMORY_TYPE = "memory_entry"
 
+MEMORY_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 # The dot of "git add ." or "cd .." is no full stop.
 _FULL_STOP = re.compile(r"(?<=[^\s.])[.。]\Z")
 

@@ -1,7 +1,6 @@
 """What a file holds, checked in full before any of it is stored."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -24,7 +23,7 @@ from synapsed_query.memory.checks import (
     checked_tags,
     checked_text,
 )
-from synapsed_query.memory.model import Candidate, Change, Memory, snapshot_digest
+from synapsed_query.memory.model import MEMORY_ID, Candidate, Change, Memory, snapshot_digest
 from synapsed_query.transfer.records import (
     FORMAT,
     CandidateLine,
@@ -43,7 +42,6 @@ from synapsed_shared.scopes import parse_scope
 
 RecordT = TypeVar("RecordT", Memory, Candidate)
 
-_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LATEST_TIME = 2**53
 
 
@@ -172,7 +170,7 @@ def _record(fields: dict[str, Any], kind: type[RecordT]) -> RecordT:
     if unknown := fields.keys() - set(kind.__struct_fields__):
         raise InvalidRequest(f"a {kind.__name__.lower()} has no field {min(unknown)!r}")
     record = msgspec.convert(fields | {"project_id": 0}, kind)
-    if not _ID.fullmatch(record.id):
+    if not MEMORY_ID.fullmatch(record.id):
         raise InvalidRequest("an id must be 1 to 64 letters, digits, '-' or '_'")
     checked_text(record.text)
     for name in ("importance", "confidence"):
