@@ -125,3 +125,26 @@ def test_java_packages_static_imports_and_inheritance(graph_of):
     }
     assert graph.edges("OVERRIDES") == {"db/Store.java:Store.save -> db/Base.java:Base.save"}
     assert "db/Store.java:Store.open -> db/Store.java:Store.LIMIT" in graph.edges("REFERENCES")
+
+
+def test_a_call_among_a_rust_macros_tokens_is_likely(graph_of):
+    source = """
+        struct A;
+        impl A {
+            fn new() -> A { A }
+            fn size(&self) {}
+            fn log(&self) { info!("{}", self.size()); }
+        }
+        fn one() {}
+        fn any() {}
+        fn list() { vec![one(), A::new()]; }
+        fn chained() { info!("{}", other().size()); }
+        #[cfg(any(unix))]
+        fn none() { define!(fn one() {}); pair!(one, (1)); }
+    """
+    assert graph_of({"src/lib.rs": source}).calls == {
+        "src/lib.rs:A.log ~> src/lib.rs:A.size",
+        "src/lib.rs:list ~> src/lib.rs:one",
+        "src/lib.rs:list ~> src/lib.rs:A.new",
+        "src/lib.rs:chained ~> src/lib.rs:A.size",
+    }

@@ -1,11 +1,22 @@
 """Rust's row of the language table."""
 
+from __future__ import annotations
+
 import re
+from typing import TYPE_CHECKING
 
 from synapsed_shared.parsing import facts
 from synapsed_shared.parsing import shapes as s
 from synapsed_shared.parsing.languages.row import Language, words
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+    from synapsed_shared.parsing.reader import Reader
+    from synapsed_shared.parsing.scopes import Scope
+
+_MAX_SEGMENTS = 8
+_PATH_STARTS = ("crate", "super")
 _LITERALS = words("""
     string_literal raw_string_literal integer_literal float_literal boolean_literal char_literal
 """)
@@ -33,6 +44,41 @@ def open_macros(source: bytes) -> bytes:
     return bytes(opened)
 
 
+class _TokenCall(s.Shape, frozen=True):
+    """The brackets after a name among a macro's tokens. Only the macro knows if that is a call."""
+
+    def value(self, node: Node, reader: Reader, scope: Scope) -> str:
+        names: list[Node] = []
+        before: Node | None = node
+        while before and len(names) < _MAX_SEGMENTS:
+            name = before.prev_sibling
+            if not name or name.type not in ("identifier", "self", *_PATH_STARTS):
+                break
+            names.insert(0, name)
+            before = name.prev_sibling
+            if s.text_of(before) not in (".", "::"):
+                break
+        lead = s.text_of(before)
+        if not names or lead in ("fn", "struct") or _is_in_attribute(node):
+            return facts.UNKNOWN
+        if lead in (".", "::"):
+            chain = facts.UNKNOWN
+        else:
+            chain = facts.extend(reader.value(names[0], scope), facts.DOUBT)
+            del names[0]
+        for step in (*map(s.text_of, names), facts.CALL):
+            chain = facts.extend(chain, step)
+        return chain
+
+
+def _is_in_attribute(tokens: Node) -> bool:
+    holder = tokens.parent
+    for _ in range(_MAX_SEGMENTS):
+        if holder and holder.type == "token_tree":
+            holder = holder.parent
+    return holder is not None and holder.type == "attribute"
+
+
 RUST = Language(
     name="rust",
     extensions=(".rs",),
@@ -52,6 +98,7 @@ RUST = Language(
         "generic_type": s.Generic("type", "type_arguments"),
         "generic_type_with_turbofish": s.Inner("type"),
         "call_expression": s.Call("function", "arguments"),
+        "token_tree": _TokenCall(),
         "struct_expression": s.Typed("name"),
         "type_cast_expression": s.Typed("type"),
         "reference_expression": s.Inner("value"),

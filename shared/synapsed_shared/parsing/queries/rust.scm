@@ -62,6 +62,7 @@
 
 (call_expression function: (_) @call arguments: (_) @arguments)
 (macro_invocation macro: (_) @call)
+(token_tree (identifier) @call . (token_tree . "(") @whole)
 [(type_identifier) (scoped_type_identifier)] @reference
 (arguments [(identifier) (scoped_identifier)] @reference)
 (binary_expression [(identifier) (scoped_identifier)] @reference)
