@@ -64,6 +64,8 @@ class Outline:
         # Assignments to a member of something: (object, name, binding).
         self.fields: list[tuple[Node | None, str, Binding]] = []
         self.assignments: list[tuple[str, Binding]] = []
+        # Names that a function assigns in a scope around it.
+        self.outer_names: list[tuple[str, Scope]] = []
         self.imports: list[tuple[Binding, int]] = []
         self.stars: list[Binding] = []
 
@@ -112,6 +114,8 @@ class Outline:
                 kind = "constant"
             if "owner" not in captures and not self._is_symbol(name, kind, scope):
                 binding = _binding(event, scope)
+                while "hoisted" in captures and scope.kind == "block" and scope.parent:
+                    scope = scope.parent
                 scope.bind(name, binding)
                 if scope.kind == "module":
                     first = scope.names[name][0].chain or ""
@@ -278,7 +282,10 @@ class Outline:
             self.exports.bind(name, binding)
 
     def _assign(self, event: Event, scope: Scope) -> None:
-        self.assignments.append((text_of(event.node), _binding(event, scope)))
+        if event.variant == "outer":
+            self.outer_names.append((text_of(event.node), scope))
+        else:
+            self.assignments.append((text_of(event.node), _binding(event, scope)))
 
     def _field(self, event: Event, scope: Scope) -> None:
         self.fields.append(

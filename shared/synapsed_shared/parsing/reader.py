@@ -170,6 +170,8 @@ class Reader:
         if deciding and deciding[0].declared:
             # A fallback defined here is certainly ours, which the import that it backs may not be.
             chains.sort(key=lambda chain: chain[0] != facts.SYMBOL)
+            if deciding[0].scope.kind != "class" and not self.language.separate_fields:
+                chains += [self.bound(b) for b in bindings if b.value and not b.declared]
         return merge(chains)
 
     def _chosen(self, name: str, bindings: list[Binding], position: int, scope: Scope) -> str:

@@ -29,13 +29,17 @@ def summarize(outline: Outline, matches: Matches, source: bytes) -> bytes:
 
 def _place_assignments(outline: Outline, reader: Reader) -> None:
     """Add each assignment to the variable that it changes."""
-    for name, binding in outline.assignments:
-        if bindings := reader.lookup(name, binding.start, binding.scope):
+    assignments = [(name, binding, binding.scope) for name, binding in outline.assignments]
+    for name, scope in dict.fromkeys(outline.outer_names):
+        if scope.parent:
+            assignments += [(name, each, scope.parent) for each in scope.names.get(name, ())]
+    for name, binding, scope in assignments:
+        if bindings := reader.lookup(name, binding.start, scope):
             first = bindings[0]
             qualified = (first.chain or "")[1:]
             if outline.declarations.kinds.get(qualified) in facts.VALUE_KINDS:
                 outline.values[qualified].append(binding)
-            elif not first.declared:
+            elif not (first.declared and outline.language.separate_fields):
                 bindings.append(binding)
 
 

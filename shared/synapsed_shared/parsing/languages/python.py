@@ -59,6 +59,7 @@ PYTHON = Language(
         "subscript": s.Step("value", facts.INDEX),
         "await": s.Step(0, facts.UNWRAP),
         "parenthesized_expression": s.Inner(),
+        "list_splat": s.Inner(),
         "assignment": s.Inner("right"),
         "named_expression": s.Inner("value"),
         "boolean_operator": s.Either(),

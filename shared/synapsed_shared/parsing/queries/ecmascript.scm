@@ -112,6 +112,7 @@
 (rest_pattern (identifier) @local)
 (assignment_pattern left: (identifier) @local)
 (assignment_expression left: (identifier) @assign right: (_) @value)
+(augmented_assignment_expression left: (identifier) @assign ["||=" "&&=" "??="] right: (_) @value)
 (assignment_expression
   left: (member_expression object: (this) @object property: (_) @field)
   right: (_) @value)

@@ -27,6 +27,7 @@
 (enum_constant body: (class_body) @scope.class)
 
 [(block) (for_statement) (enhanced_for_statement) (catch_clause) (try_with_resources_statement)] @scope
+(switch_rule) @scope
 (lambda_expression) @scope.closure
 (type_parameter (type_identifier) @local (type_bound)? @type)
 (formal_parameter type: (_) @type name: (_) @local)
@@ -47,6 +48,8 @@
 (enhanced_for_statement type: (_) @_var name: (_) @local value: (_) @each (#eq? @_var "var"))
 (enhanced_for_statement type: (_) @type name: (_) @local)
 (resource type: (_) @type name: (_) @local)
+(type_pattern (_) @type . (identifier) @local)
+(record_pattern_component (_) @type . (identifier) @local)
 (instanceof_expression right: (_) @type name: (_) @local)
 
 (method_invocation object: (_)? @receiver name: (_) @call arguments: (_) @arguments)

@@ -7,6 +7,8 @@
 (lexical_declaration
   "const"
   (variable_declarator name: (identifier) @name value: (_) @value) @definition.constant)
+(variable_declaration
+  (variable_declarator name: (identifier) @name value: (_)? @value) @definition.variable) @hoisted
 (variable_declarator name: (identifier) @name value: (_)? @value) @definition.variable
 (call_expression
   function: (_) @callee.0

@@ -45,6 +45,11 @@
 (except_clause (as_pattern . (_) @type alias: (as_pattern_target (identifier) @local)))
 (as_pattern_target (tuple (identifier) @local))
 (case_pattern (dotted_name . (identifier) @local .))
+(keyword_pattern (dotted_name . (identifier) @local .))
+(splat_pattern (identifier) @local)
+(as_pattern (case_pattern) (identifier) @local)
+(global_statement (identifier) @assign.outer)
+(nonlocal_statement (identifier) @assign.outer)
 
 ; Imports
 (import_statement name: (dotted_name) @import.module @import.first)
@@ -57,6 +62,8 @@
 
 ; Uses
 (call function: [(identifier) (attribute)] @call)
+; The grammar reads `[*f()]` as a call of `*f`.
+(call function: (list_splat (identifier) @call))
 (decorator [(identifier) (attribute)] @call)
 (argument_list [(identifier) (attribute)] @reference)
 (keyword_argument value: [(identifier) (attribute)] @reference)

@@ -54,6 +54,8 @@
 (for_expression pattern: (identifier) @local value: (_) @each)
 (tuple_struct_pattern type: (_) (identifier) @local)
 (tuple_pattern (identifier) @local)
+(slice_pattern (identifier) @local)
+(captured_pattern . (identifier) @local)
 (ref_pattern (identifier) @local)
 (mut_pattern (identifier) @local)
 (reference_pattern (identifier) @local)

@@ -23,6 +23,9 @@
   "const"
   (variable_declarator name: (identifier) @name type: (_)? @type value: (_)? @value)
     @definition.constant)
+(variable_declaration
+  (variable_declarator name: (identifier) @name type: (_)? @type value: (_)? @value)
+    @definition.variable) @hoisted
 (variable_declarator name: (identifier) @name type: (_)? @type value: (_)? @value)
   @definition.variable
 (function_declaration return_type: (_) @return.type)
