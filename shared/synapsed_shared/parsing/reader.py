@@ -170,7 +170,10 @@ class Reader:
         if deciding and deciding[0].declared:
             # A fallback defined here is certainly ours, which the import that it backs may not be.
             chains.sort(key=lambda chain: chain[0] != facts.SYMBOL)
-            if deciding[0].scope.kind != "class" and not self.language.separate_fields:
+            # A variable's own type already takes in all that is assigned to it.
+            is_variable = self._outline.declarations.kinds.get(chains[0][1:]) in facts.VALUE_KINDS
+            is_member = deciding[0].scope.kind == "class" or self.language.separate_fields
+            if not (is_variable or is_member):
                 chains += [self.bound(b) for b in bindings if b.value and not b.declared]
         return merge(chains)
 

@@ -18,6 +18,7 @@ def calls_from_use(graph):
             "def use():\n x = A()\n def swap():\n  nonlocal x\n  x = B()\n x.m()",
             {"-> t.py:A", "~> t.py:B.m"},
         ),
+        ("x = None\nx = B()\ndef use(): x.m()", {"-> t.py:B.m"}),
         ("f = other()\ndef use(): f()", {"~> t.py:f"}),
         ("if old: f = None\ndef use(): f()", {"-> t.py:f"}),
         ("def use(v):\n match v:\n  case [*f]: f()", set()),
