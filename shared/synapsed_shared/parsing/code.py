@@ -13,7 +13,7 @@ def parse_code(language: Language, text: str) -> ParsedFile:
     source = text.encode(errors="replace")
     if language.prepare:
         source = language.prepare(source)
-    syntax = read_syntax(language, source)
+    syntax = read_syntax(language, language.repair(source) if language.repair else source)
     matches = sort_matches(syntax.matches)
     prose = Prose(source, matches.comments, matches.prefixes)
     outline = Outline(language, prose, matches, len(source))

@@ -206,3 +206,11 @@ def test_a_syntax_error_keeps_the_rest():
 )
 def test_deep_nesting_keeps_the_rest(path, template, deep):
     assert parse_file(path, template.format(deep)).symbols[-1].name == "last"
+
+
+def test_typescript_that_the_grammar_rejects_is_read_as_written():
+    declaration = 'declare const Item: import("svelte").Component<Props, {}, "ref">'
+    parsed = parse_file("a.d.ts", f'export type * from "./types.js";\n{declaration};\n')
+    assert not parsed.problem
+    assert [symbol.name for symbol in parsed.symbols] == ["Item"]
+    assert 'import("svelte").Component<Props, {}, "ref">' in parsed.symbols[0].signature

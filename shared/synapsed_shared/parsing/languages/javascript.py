@@ -1,10 +1,11 @@
 """The rows for JavaScript, TypeScript and TSX."""
 
+import re
 from dataclasses import replace
 
 from synapsed_shared.parsing import facts
 from synapsed_shared.parsing import shapes as s
-from synapsed_shared.parsing.languages.row import Language, words
+from synapsed_shared.parsing.languages.row import Language, blank, words
 
 _NAMES = words("""
     identifier type_identifier shorthand_property_identifier import
@@ -15,6 +16,15 @@ _DEFINITIONS = words("""
     generator_function_declaration class_declaration abstract_class_declaration
     interface_declaration
 """)
+_GENERIC_IMPORT = re.compile(rb"""import\(["'][^"'.\n][^"'\n]*["']\)(?=(?:\.\w+)*\.[A-Z]\w*<)""")
+_TYPE_WILDCARD = re.compile(rb"(?<=export )type(?= \*)")
+
+
+def _repair_types(source: bytes) -> bytes:
+    """Make `import("library").Type<T>` start with a plain name, and `export type *` untyped."""
+    source = _GENERIC_IMPORT.sub(lambda found: b"_" * len(found[0]), source)
+    return _TYPE_WILDCARD.sub(lambda found: blank(found[0]), source)
+
 
 JAVASCRIPT = Language(
     name="javascript",
@@ -87,6 +97,7 @@ TYPESCRIPT = replace(
     extensions=(".ts", ".mts", ".cts"),
     grammar="typescript",
     queries=("ecmascript", "typescript"),
+    repair=_repair_types,
 )
 TSX = replace(
     TYPESCRIPT,

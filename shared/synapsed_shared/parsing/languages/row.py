@@ -43,6 +43,8 @@ class Language:
     family: str = ""
     # Rewrites the source before parsing. Every byte and line must stay where it was.
     prepare: Callable[[bytes], bytes] | None = None
+    # The same for valid code that the grammar rejects. Signatures keep the text as it was written.
+    repair: Callable[[bytes], bytes] | None = None
 
     # Names that, in a method, mean its receiver and its class.
     self_names: frozenset[str] = frozenset()
