@@ -58,6 +58,8 @@ FIELD: Final = " "
 TYPE_KINDS: Final = frozenset(("class", "interface", "struct", "enum", "trait", "type"))
 FUNCTION_KINDS: Final = frozenset(("function", "method"))
 VALUE_KINDS: Final = frozenset(("constant", "variable"))
+# The names of constructors that are not named after their class.
+CONSTRUCTORS: Final = frozenset(("__init__", "__new__", "constructor", "initialize", "__construct"))
 
 
 class Parameters(msgspec.Struct, array_like=True, gc=False):

@@ -165,3 +165,15 @@ async def test_an_answer_keeps_to_its_budget_and_counts_the_rest(synapse, tmp_pa
     assert len(msgspec.json.encode(impact)) <= 3 * max_tokens
     assert 0 < len(rows(impact.callers)) == 200 - impact.left_out.get("direct callers", 0)
     assert len(rows(impact.tests)) == 200 - impact.left_out.get("tests", 0)
+
+
+async def test_removing_a_constructor_reaches_the_callers_of_its_class(synapse, tmp_path):
+    constructor = "    def __init__(self, size): ...\n"
+    files = {
+        "box.py": f"class Box:\n{constructor}    def open(self): ...\n",
+        "use.py": "from box import Box\ndef make(): return Box(3)\n",
+    }
+    root = repository(tmp_path / "boxes", files)
+    replace(root / "box.py", constructor, "")
+    await synapse.index(root, embed=False)
+    assert rows((await synapse.impact()).callers) == [(1, "use.py", "make", 2)]

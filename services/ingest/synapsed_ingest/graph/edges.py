@@ -13,9 +13,6 @@ from synapsed_shared.index_format import node_key
 from synapsed_shared.parsing import facts
 from synapsed_shared.parsing.facts import CALL, OPERATORS, SEPARATOR, TYPE_KINDS, Uses, plain_name
 
-# Constructors replace those of their bases, but no call is ever dispatched to them.
-_CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "initialize", "__construct"))
-
 _key = lru_cache(maxsize=8192)(node_key)
 
 
@@ -170,7 +167,8 @@ class FileEdges:
         for method in methods:
             name = plain_name(method)
             self._resolver.workspace.reads.add(name)
-            if name in _CONSTRUCTORS or (inherited is not None and name not in inherited):
+            # Constructors replace those of their bases, but no call is ever dispatched to them.
+            if name in facts.CONSTRUCTORS or (inherited is not None and name not in inherited):
                 continue
             parameters = self._file.declarations.parameters.get(method)
             call = f"({','.join(parameters.types)})" if parameters else CALL

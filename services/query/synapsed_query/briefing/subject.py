@@ -15,6 +15,7 @@ from synapsed_query.graph.diff import FileDiff, compare
 from synapsed_query.graph.worktree import changed_files
 from synapsed_shared.errors import InvalidRequest
 from synapsed_shared.index_format import folder_of, node_key
+from synapsed_shared.parsing.facts import CONSTRUCTORS
 from synapsed_shared.path_rules import PathRules
 from synapsed_shared.roles import role_of
 from synapsed_shared.scopes import Scope
@@ -109,8 +110,14 @@ async def subject_of(snapshot: Snapshot, diffs: list[FileDiff]) -> Subject:
         # A changed import says little about a file's users when its symbols say more.
         is_whole = not diff.has_symbols or (bool(diff.symbols) and not names)
         places += [(diff.path, name) for name in ([""] if is_whole else names)]
-        subject.removed += [Removed(diff.path, n) for n in names if diff.symbols[n] == "removed"]
-    places = places[:_MAX_NODES]
+        removed = [name for name in names if diff.symbols[name] == "removed"]
+        subject.removed += [Removed(diff.path, name) for name in removed]
+        # No call names a constructor, so its removal is felt by the callers of its class.
+        members = (name.rpartition(".") for name in removed)
+        places += [
+            (diff.path, owner) for owner, _, name in members if owner and name in CONSTRUCTORS
+        ]
+    places = list(dict.fromkeys(places))[:_MAX_NODES]
     subject.scopes = [Scope("", *place) for place in places]
     nodes = await snapshot.entities(node_key(*place) for place in places)
     subject.nodes = list(nodes.values())

@@ -10,12 +10,11 @@ from synapsed_query.code.links import edges_at, unbound_calls
 from synapsed_query.code.snapshot import Edge, Node, Snapshot
 from synapsed_shared.index_format import node_key
 from synapsed_shared.parsing import language_of
-from synapsed_shared.parsing.facts import plain_name
+from synapsed_shared.parsing.facts import CONSTRUCTORS, plain_name
 from synapsed_shared.parsing.languages import LANGUAGES
 
 MAX_EDGES = 50_000
 _NAMED_FILES = 3
-_CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "initialize", "__construct"))
 # There a class may have several constructors, and a call of the class does not say which it runs.
 _OVERLOADED = ("kotlin", "swift")
 
@@ -137,7 +136,7 @@ async def _constructing(snapshot: Snapshot, constructor: Node) -> list[Edge]:
 def _is_constructor(node: Node) -> bool:
     """One named after its class, as in Java, is not counted: it has edges of its own."""
     is_swift_init = node.name == "init" and language_of(node.path) == "swift"
-    return node.kind == "method" and (node.name in _CONSTRUCTORS or is_swift_init)
+    return node.kind == "method" and (node.name in CONSTRUCTORS or is_swift_init)
 
 
 def _owner_name(node: Node) -> str:
