@@ -59,6 +59,10 @@
   module_name: (_) @import.module
   name: (aliased_import name: (_) @import.name alias: (_) @import.alias))
 (import_from_statement module_name: (_) @import.module (wildcard_import) @import.star)
+(assignment
+  left: (identifier) @_all
+  right: [(list (string (string_content) @export)) (tuple (string (string_content) @export))]
+  (#eq? @_all "__all__"))
 
 ; Uses
 (call function: [(identifier) (attribute)] @call)
