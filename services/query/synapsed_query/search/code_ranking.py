@@ -90,7 +90,7 @@ async def lexical_scores(
             )
     matched = np.flatnonzero(scores > 0)
     scores[matched] += _file_scores(table, words, found)[table.file[matched]]
-    for node_id, score in (await _definitions(snapshot, text)).items():
+    for node_id, score in (await _definitions(snapshot, text, tokens)).items():
         scores[table.slots_of([node_id])] += score
     scores *= priors
     # Whoever quotes a line wants that line, in whatever kind of file.
@@ -126,8 +126,8 @@ def priors(table: NodeTable, text: str) -> Scores:
             * w.file_depth ** _depths(table)
         )
         by_class = [
-            1 if type_ == "file" or kind in ("function", "method", "section") else w.not_a_function
-            for type_, kind in table.classes
+            1 if kind in ("function", "method", "section") else w.not_a_function
+            for _, kind in table.classes
         ]
         by_node = np.array(by_class)[table.node_class] * w.length ** _longness(table)
         table.derived[name] = (by_file[table.file] * by_node).astype(np.float32)
@@ -176,11 +176,14 @@ def _file_scores(table: NodeTable, words: Sequence[str], postings: Sequence[Post
     return scores
 
 
-async def _definitions(snapshot: Snapshot, text: str) -> dict[int, float]:
+async def _definitions(snapshot: Snapshot, text: str, tokens: list[str]) -> dict[int, float]:
     """By node id: what a symbol gains from being named in the query."""
     names = [name.replace("::", ".") for name in _IDENTIFIER.findall(text)][:32]
     worth = WEIGHTS.definition if len(names) == 1 else WEIGHTS.mention / 2
     names = [name for name in names if len(names) == 1 or _LOOKS_LIKE_CODE.search(name)]
+    if 2 <= len(tokens) <= 4 and not names:
+        # "combine reducers" is most likely about combineReducers or combine_reducers.
+        names, worth = ["".join(tokens), "_".join(tokens)], WEIGHTS.mention * 2
     last_parts = [name.rpartition(".")[2] for name in names]
     scores: dict[int, float] = {}
     for node_id, qualified in await ranking_rows.definitions(snapshot, last_parts) if names else ():
