@@ -148,3 +148,31 @@ def test_a_call_among_a_rust_macros_tokens_is_likely(graph_of):
         "src/lib.rs:list ~> src/lib.rs:A.new",
         "src/lib.rs:chained ~> src/lib.rs:A.size",
     }
+
+
+def test_the_shallowest_embedded_method_wins_in_go(graph_of):
+    source = """
+        package p
+        type Deep struct{}
+        func (Deep) Run() {}
+        type Near struct{}
+        func (Near) Run() {}
+        type Middle struct{ Deep }
+        type Outer struct{ Middle; Near }
+        func use(o Outer) { o.Run() }
+    """
+    assert graph_of({"a.go": source}).calls == {"a.go:use -> a.go:Near.Run"}
+
+
+def test_an_inner_class_may_inherit_what_its_outer_class_also_has(graph_of):
+    source = """
+        class Job {
+            void start() {}
+            void report() {}
+            class Worker extends Thread { void go() { start(); report(); } }
+        }
+    """
+    assert graph_of({"Job.java": source}).calls == {
+        "Job.java:Job.Worker.go ~> Job.java:Job.start",
+        "Job.java:Job.Worker.go -> Job.java:Job.report",
+    }

@@ -131,6 +131,8 @@ class Hierarchy:
         for base in bases:
             above = self._lineage(base.file, base.name) if base.tag == Is.SYMBOL else (base,)
             ancestors += above if base.sure else [each.doubted() for each in above]
+        if file.rules.nearest_base_wins:
+            return (owner, *dict.fromkeys((*bases, *ancestors)))
         return (owner, *reversed(dict.fromkeys(reversed(ancestors))))
 
     def _same(self, file: File, chain: str, owner: Value) -> bool:

@@ -178,7 +178,9 @@ class Resolver:
             holder = self.evaluate(file, owner or facts.SELF + key)
             if holder.tag == Is.INSTANCE:
                 if found := self.hierarchy.member(holder, name, call):
-                    return found
+                    # An inner class may inherit a common name from a base that we cannot see.
+                    is_hidden = not complete and name in file.language.builtin_methods
+                    return found.doubted() if is_hidden else found
                 complete = complete and self.hierarchy.is_complete(holder)
         if found := self.modules.free(file, name, call):
             return found

@@ -54,6 +54,6 @@ JAVA = Language(
         add addAll append apply build clear close collect compareTo contains containsKey equals
         filter flush forEach format get getClass getKey getMessage getName getValue hasNext hashCode
         isEmpty iterator length map next of put read remove run set size stream toString valueOf
-        write
+        write start cancel interrupt join
     """),
 )

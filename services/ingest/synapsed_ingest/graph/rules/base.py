@@ -48,6 +48,8 @@ class Rules:
     implicit_interfaces = False
     # An earlier base's member hides a later base's.
     first_base_wins = False
+    # A direct base's member hides one that an earlier base only inherits.
+    nearest_base_wins = False
     # Methods such as `clone` and `as_ref` give back the value they are called on.
     derefs = False
     # The repository can add methods to types that are not its own.

@@ -17,6 +17,7 @@ _MODULE = re.compile(r'^\s*module\s+"?([^\s"]+)', re.MULTILINE)
 class GoRules(Rules):
     guesses_free_names = False
     implicit_interfaces = True
+    nearest_base_wins = True
     passes_through = frozenset(("new", "make", "append"))
 
     def locate(self, specifier: str, importer: str, workspace: Workspace) -> Place | None:
