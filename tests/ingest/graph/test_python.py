@@ -159,3 +159,14 @@ def test_cycles_and_long_chains_end(graph_of):
     )
     assert "a.py -> b.py:f" in graph.calls
     assert graph.db.execute("SELECT count(problem) FROM files").get == 0
+
+
+def test_a_wildcard_takes_only_the_names_that_a_module_makes_public(graph_of):
+    both = "def f(): ...\ndef g(): ...\n"
+    user = "from a import *\nfrom b import *\nf(); g()\n"
+    graph = graph_of({"a.py": both, "b.py": f"__all__ = ['g']\n{both}", "c.py": user})
+    assert graph.calls == {"c.py -> a.py:f", "c.py -> b.py:g"}
+    graph.save({"b.py": f"__all__ = ('f',)\n{both}"})
+    assert graph.calls == {"c.py -> b.py:f", "c.py -> a.py:g"}
+    graph.save({"a.py": ""})
+    assert graph.calls == {"c.py -> b.py:f", "c.py ~> b.py:g"}

@@ -118,10 +118,14 @@ class Modules:
         self._workspace.reads.add(file.path)
         if not file.declarations.stars:
             return None
+        hidden = None
         for module in self.star_closure(file):
             if found := self._own(module, name, call):
-                return found.as_sure_as(module)
-        return None
+                if not file.rules.hides_from_wildcard(name, module.file):
+                    return found.as_sure_as(module)
+                # The list of public names may be added to as the program runs.
+                hidden = hidden or found.doubted()
+        return hidden
 
     def star_closure(self, file: File) -> tuple[Value, ...]:
         return self._workspace.remember(self._star_closure, file) or ()

@@ -82,6 +82,10 @@ class Rules:
         """A name for the files that share their top-level names with this one."""
         return declared or None
 
+    def hides_from_wildcard(self, name: str, module: File) -> bool:
+        """Whether importing all of `module` seems to leave this name of it out."""
+        return False
+
     def imported_files(self, package_files: list[str]) -> list[str]:
         """The files that get an IMPORTS edge when their whole package is imported."""
         return []

@@ -12,9 +12,10 @@ from synapsed_ingest.graph.rules.base import (
     nearest,
     resolve_path,
 )
+from synapsed_shared.parsing import facts
 
 if TYPE_CHECKING:
-    from synapsed_ingest.graph.workspace import Workspace
+    from synapsed_ingest.graph.workspace import File, Workspace
 
 _ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
 
@@ -39,6 +40,10 @@ class PythonRules(Rules):
         if not path.rpartition("/")[2].startswith("__init__."):
             return None
         return _module_at(resolve_path(dirname(path), name), _ENDINGS, workspace)
+
+    def hides_from_wildcard(self, name: str, module: File) -> bool:
+        listed = module.declarations.members.get(facts.EXPORTS)
+        return name not in listed if listed else name.startswith("_")
 
     def join(self, module: str, name: str) -> str:
         return module + name if module.endswith(".") else f"{module}.{name}"
