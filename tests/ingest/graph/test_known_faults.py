@@ -142,3 +142,9 @@ def test_the_fallback_for_a_missing_dependency_has_callers(graph_of):
     graph = graph_of({"a.py": source, "native.py": "def quote(): ...\n"})
     assert graph.calls == {"a.py:f ~> a.py:escape"}
     assert graph.unbound == {"quote": 1}
+
+
+def test_a_call_through_too_many_modules_is_counted(graph_of):
+    files = {f"m{n}.py": f"from m{n + 1} import f\n" for n in range(60)}
+    graph = graph_of(files | {"m60.py": "def f(): ...\n", "a.py": "from m0 import f\nf()\n"})
+    assert (graph.calls, graph.unbound) == (set(), {"f": 1})

@@ -24,7 +24,11 @@ class Modules:
 
     def _locate(self, file: File, specifier: str) -> Value:
         self._workspace.reads.add(file.path)
+        overruns = self._workspace.overruns
         place = file.rules.locate(specifier, file.path, self._workspace)
+        if not place and self._workspace.overruns > overruns:
+            # The search was cut short, so the module is not known to be foreign.
+            return UNKNOWN
         return self._value_at(place, file) if place else Value(Is.OUTSIDE, file, specifier)
 
     def _value_at(self, place: Place, importer: File) -> Value:

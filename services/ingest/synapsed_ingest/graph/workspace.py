@@ -44,6 +44,8 @@ class Workspace:
 
     def __init__(self, storage: GraphStorage) -> None:
         self.reads: set[str] = set()
+        # How many questions were too deep to ask.
+        self.overruns = 0
         self._storage = storage
         self._files: dict[str, File] = {}
         self._offers: dict[str, list[tuple[str, str]]] = {}
@@ -122,6 +124,7 @@ class Workspace:
             return known[0]  # type: ignore[no-any-return]
         if depth >= MAX_DEPTH or question in self._provisional:
             self._cuts += 1
+            self.overruns += depth >= MAX_DEPTH
             return self._provisional.get(question)
 
         outer_reads, outer_deepest, cuts = self.reads, self._deepest, self._cuts
