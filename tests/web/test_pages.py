@@ -317,6 +317,19 @@ def test_superseding_can_be_undone_and_a_pair_kept_for_good(visit, remember, cal
     call("POST /api/projects/link", name="pairs", into="shop")
 
 
+def test_reanchoring_moves_the_lost_anchor_and_keeps_the_others(visit, save, remember, call):
+    save({"two.py": "def lost(path):\n    return open(path).read()\n"})
+    memory = remember("Both matter.", "auth.py::clock", extra_scopes=["two.py::lost"])
+    save({"two.py": "class Found:\n    pass\n"})
+    page = visit(f"/review?item={memory}")
+    button(page, "Re-anchor").click()
+    page.get_by_label("Now about").fill("two.py::Found")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Re-anchored.")).to_be_visible()
+    anchors = call(f"GET /api/memory/{memory}")["anchors"]
+    assert [each["scope_path"].rpartition(":")[2] for each in anchors] == ["clock", "Found"]
+
+
 def test_a_long_change_can_be_seen_whole(visit, save, remember):
     def settings(value):
         return "def load():\n" + "".join(f"    put('key{n}', {value})\n" for n in range(40))

@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { cut } from "../lib/format.js";
 import { changed } from "../lib/live.js";
 import { go, here } from "../lib/router.js";
+import { anchorsOf } from "./anchor.js";
 import { ask } from "./dialog.js";
 import { field, input, scopeInput, select, slider } from "./fields.js";
 import { placeOf } from "./memory_card.js";
@@ -48,10 +49,12 @@ export async function edit(memory, title = "Edit memory") {
   const body = h("div.stack", {}, memoryFields(memory, placeOf(memory)));
   const initial = [...body.querySelectorAll("[name]")].map(({ name, value }) => [name, value]);
   function submit(values) {
-    // Only what was changed: sending the scope again would drop the memory's other anchors.
+    // Only what was changed: sending the scope again would confirm the memory.
     for (const [name, value] of initial) if (values[name] === value) delete values[name];
     if (!Object.keys(values).length) return null;
-    return send("PATCH", memoryPath(memory.id), requestFrom(values));
+    const { target_scope, ...others } = requestFrom(values);
+    const place = target_scope && movedTo(memory, target_scope);
+    return send("PATCH", memoryPath(memory.id), { ...others, ...place });
   }
   return done(await ask({ title, action: "Save", body, submit }), "Saved.");
 }
@@ -69,10 +72,18 @@ export async function reanchor(memory) {
     async submit(values) {
       // A mistyped name would take the memory out of the queue, and tie it to nothing.
       const code = await get("/api/read", { target: values.target_scope });
-      return send("PATCH", memoryPath(memory.id), { target_scope: code.scope_path });
+      return send("PATCH", memoryPath(memory.id), movedTo(memory, code.scope_path));
     },
   });
   return done(updated, "Re-anchored.");
+}
+
+/** Moves the anchor that is shown, which is the one in most doubt and need not be the first. */
+function movedTo(memory, scope) {
+  const [first, ...others] = anchorsOf(memory).map((anchor) => anchor.scope_path);
+  const shown = placeOf(memory);
+  if (first === shown) return { target_scope: scope };
+  return { extra_scopes: others.map((other) => (other === shown ? scope : other)) };
 }
 
 export const confirm = (memory) =>
