@@ -3,9 +3,11 @@
 import random
 
 import apsw
+import msgspec
 import pytest
 
 from synapsed_ingest.graph import GraphUpdater
+from synapsed_shared.parsing.facts import decode_facts
 
 # Few names, so that files keep defining, hiding and inheriting each other's symbols.
 CHOICES = {"T": "AB", "U": "AB", "f": "fg", "g": "fg", "m": "abc"}
@@ -25,6 +27,8 @@ LANGUAGES = {
             "{f} = {g}()",
             "{f}().{g}().{f}()",
             "unknown().{f}()",
+            "__all__ = ['{f}', '{T}']",
+            "def {f}(x: {T} | {U}): x.{g}()",
         ]
     },
     "typescript": {
@@ -156,3 +160,23 @@ def test_an_interrupted_update_is_finished_by_the_next(graph_of, commits):
         updater.update()
     GraphUpdater(graph.db).update()
     assert state(graph) == state(graph_of(PROJECT | changed))
+
+
+def test_a_file_that_cannot_be_resolved_costs_only_its_own_edges(graph_of):
+    graph = graph_of({})
+    graph.write(PROJECT)
+    row = "file_id = (SELECT id FROM files WHERE path = 'uses_f.py')"
+    damaged = decode_facts(graph.db.execute(f"SELECT facts FROM contents WHERE {row}").get)
+    damaged.uses = b"damaged"
+    graph.db.execute(
+        f"UPDATE contents SET facts = ? WHERE {row}", [msgspec.msgpack.encode(damaged)]
+    )
+    graph.save({})
+    problems = "SELECT path, problem FROM files WHERE problem IS NOT NULL"
+    assert graph.calls == {"uses_g.py -> lib.py:g"}
+    ((path, problem),) = graph.db.execute(problems)
+    assert path == "uses_f.py"
+    assert "not resolved" in problem
+    graph.save({"uses_f.py": PROJECT["uses_f.py"]})
+    assert state(graph) == state(graph_of(PROJECT))
+    assert not list(graph.db.execute(problems))
