@@ -1,5 +1,6 @@
 """Recognising a credential in text, so that it is not stored. Talk about credentials passes."""
 
+import hashlib
 import re
 
 _START = r"(?<![A-Za-z0-9_-])"
@@ -34,6 +35,15 @@ _ASSIGNMENT = re.compile(
     r"""["'`]?(?: {0,3}[:=] {0,3}| is )["'`]?([^\s"'`,;]{8,200})""",
     re.IGNORECASE,
 )
+# However it is spaced, wrapped or quoted, so that a formatter has no say in what is masked.
+_QUOTED_ASSIGNMENT = re.compile(
+    r"""(passw(?:or)?d|passphrase|secret|token|(?:api|access|account|secret|private)[_-]?key)"""
+    r"""["']?\]?\s{0,80}(?::\s{0,80}\w{1,20}\s{0,80}=|:=|=>|[:=])[\s(]{0,200}"""
+    r"""b?["'`]([^\s"'`\\]{8,200})["'`]""",
+    re.IGNORECASE,
+)
+# One pass, for the usual text that holds none of them.
+_ANY_TOKEN = re.compile("|".join(_FORMATS.values()), re.ASCII)
 _PLACEHOLDER = re.compile(
     r"example|x{4}|\*{3}|\.{3}|…|your|changeme|redacted|placeholder|dummy|^[$%]|[<{(\[]",
     re.IGNORECASE,
@@ -51,9 +61,7 @@ def credential_kind(text: str) -> str | None:
         if any(not _MASKED.fullmatch(value) for value in pattern.findall(text)):
             return kind
     for user, password in _URL_PASSWORD.findall(text):
-        if password.lower() not in {user.lower(), *_STOCK_PASSWORDS} and not _is_placeholder(
-            password
-        ):
+        if _is_real_password(user, password):
             return "a password in a URL"
     if any(map(_looks_random, _AUTHORIZATION.findall(text))):
         return "an authorization token"
@@ -73,6 +81,38 @@ def issued_key_kind(text: str) -> str | None:
         if not all(_MASKED.fullmatch(key) or _is_placeholder(key) for key in keys):
             return kind
     return None
+
+
+def masked(code: str) -> str:
+    """With a digest in place of each evident credential, so that a change to one still shows."""
+    for pattern in _TOKENS.values() if _ANY_TOKEN.search(code) else ():
+        code = pattern.sub(lambda found: _mask(found, not _is_placeholder(found[1])), code)
+    code = _URL_PASSWORD.sub(_mask_url, code)
+    return _QUOTED_ASSIGNMENT.sub(lambda found: _mask(found, _is_secret(*found.groups())), code)
+
+
+def _mask_url(found: re.Match[str]) -> str:
+    is_joined_by_code = any(quote in found[0] for quote in "\"'`")
+    return _mask(found, not is_joined_by_code and _is_real_password(*found.groups()))
+
+
+def _mask(found: re.Match[str], is_secret: bool) -> str:
+    """Its last group is the secret. A short one's digest is too short to confirm a guess."""
+    if not is_secret:
+        return found[0]
+    start, end = found.span(found.re.groups)
+    digest = hashlib.sha256(ascii(found.string[start:end]).encode()).hexdigest()
+    mask = "redacted_" + digest[: 4 if end - start < 20 else 8]
+    return found.string[found.start() : start] + mask + found.string[end : found.end()]
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return _looks_like_password(value) if name.lower().startswith("pass") else _looks_random(value)
+
+
+def _is_real_password(user: str, password: str) -> bool:
+    is_stock = password.lower() in {user.lower(), *_STOCK_PASSWORDS}
+    return not is_stock and not _is_placeholder(password)
 
 
 def _is_placeholder(value: str) -> bool:

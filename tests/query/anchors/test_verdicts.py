@@ -197,3 +197,26 @@ async def test_a_long_comment_does_not_crowd_the_change_out_of_the_diff(project)
     diff = (await project.anchor(note)).diff
     assert "RS256" in diff
     assert "Line" not in diff
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [
+        ('TIMEOUT = "ghp_{}"', "aB3dE5fG7hJ9kL1mN3pQ5rS7tU9vW1xY3zA"),
+        ('TIMEOUT = "postgres://app:{}@db/app"', "tr0ub4dor"),
+        ('TIMEOUT = dict(password="{}")', "tr0ub4dor"),
+    ],
+)
+async def test_a_credential_in_code_is_neither_recorded_nor_shown(project, tmp_path, line, secret):
+    first, second = (line.format(secret + end) + "\n" for end in "12")
+    await project.start(APP | {"limits.py": first})
+    notes = [await project.note(each) for each in ("refresh", "TIMEOUT", "limits.py")]
+    await project.change({"limits.py": None, "conf/limits.py": first.replace('"', "'")})
+    assert [await project.status(note) for note in notes] == ["fresh"] * 3
+
+    await project.change({"limits.py": second, "conf/limits.py": None})
+    anchors = [await project.anchor(note) for note in notes]
+    assert [anchor.status for anchor in anchors] == ["suspect", "stale", "suspect"]
+    assert "redacted" in anchors[1].diff
+    await project.synapse.export_to(export := tmp_path / "all.jsonl")
+    assert secret not in repr(anchors) + export.read_text()

@@ -16,7 +16,7 @@ _COMPARED_LINES = 300
 
 def short_diff(before: Piece, after: Piece) -> str:
     """Unified hunks, with "@@" between them. Blank lines and a common margin are left out."""
-    old, new = _lines(before.text), _lines(after.text)
+    old, new = (_lines(piece.without_secrets().text) for piece in (before, after))
     shown = _shown(old, new)
     if len(shown) > _SHOWN_LINES and before.kind != "section":
         # A rewritten comment must not crowd out the change itself.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel
 
 from synapsed_query.anchors.record import Piece
+from synapsed_shared.credentials import masked
 from synapsed_shared.words import index_words
 
 # Quotes, commas and parentheses are left out, since formatters move them.
@@ -80,6 +81,6 @@ def _words_of(piece: Piece) -> _Words:
 
 @lru_cache(maxsize=1024)
 def _words(text: str, name: str) -> _Words:
-    tokens = ["" if token == name else token for token in _TOKEN.findall(text)]
+    tokens = ["" if token == name else token for token in _TOKEN.findall(masked(text))]
     telling = frozenset(token for token in set(tokens) if token[-1:].isalnum() or "_" in token)
     return _Words(tokens, telling - _KEYWORDS)

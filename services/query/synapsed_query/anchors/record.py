@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from synapsed_shared.credentials import masked
 from synapsed_shared.parsing.fingerprint import Excerpt
 from synapsed_shared.scopes import Scope
 
@@ -35,6 +36,10 @@ class Piece(Excerpt, frozen=True, omit_defaults=True):
     @property
     def place(self) -> Place:
         return Place(self.path, self.symbol)
+
+    def without_secrets(self) -> "Piece":
+        """As it is recorded and shown: a record outlives a key's removal, and is exported."""
+        return msgspec.structs.replace(self, text=masked(self.text))
 
 
 class LookAlike(msgspec.Struct, frozen=True, array_like=True):

@@ -134,7 +134,7 @@ async def _record(context: Context, workspace: Workspace, place: Place, note: st
     async with context.service.anchors.ledger(workspace).current() as checkout:
         alike = await look_alikes(checkout, code, source)
     mentions = [await _of_symbol(context, workspace, source, s) for s in _mentioned(source, note)]
-    return Record(code=code, look_alikes=alike, mentions=tuple(mentions))
+    return Record(code=code.without_secrets(), look_alikes=alike, mentions=tuple(mentions))
 
 
 async def _of_symbol(context: Context, workspace: Workspace, source: Source, symbol: str) -> Record:
@@ -146,7 +146,7 @@ async def _of_symbol(context: Context, workspace: Workspace, source: Source, sym
         key=lambda other: abs(other.start_line - own.start_line),
     )
     return Record(
-        code=code,
+        code=code.without_secrets(),
         dependencies=await _dependencies(context, workspace, source, code),
         siblings=tuple(sorted({each.name for each in beside[:_NEAREST_SIBLINGS]} - {code.name})),
         look_alikes=alike,
@@ -174,7 +174,8 @@ async def _dependencies(
                 continue
             extent = "constructed" if is_call else "shell"
         pieces.append(sources[place.path].piece(place.symbol, extent))
-    return tuple(p for p in pieces if len(p.text) <= _DEPENDENCY_CHARACTERS)[:_MAX_DEPENDENCIES]
+    kept = [piece for piece in pieces if len(piece.text) <= _DEPENDENCY_CHARACTERS]
+    return tuple(piece.without_secrets() for piece in kept[:_MAX_DEPENDENCIES])
 
 
 def _uses_by_name(source: Source, code: Piece, old: dict[Place, bool]) -> dict[Place, bool]:
