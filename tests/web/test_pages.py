@@ -330,6 +330,41 @@ def test_reanchoring_moves_the_lost_anchor_and_keeps_the_others(visit, save, rem
     assert [each["scope_path"].rpartition(":")[2] for each in anchors] == ["clock", "Found"]
 
 
+def test_an_edit_tells_of_a_newer_change_and_keeps_what_it_did_not_touch(visit, remember, call):
+    memory = remember("As it began.", ttl_seconds=9999)
+    page = visit(f"/memory?open={memory}")
+    dialog = page.get_by_role("dialog")
+    button(page, "Edit").click()
+    dialog.get_by_label("Text").fill("The person's.")
+    theirs = call(f"PATCH /api/memory/{memory}", text="The agent's.", tags=["theirs"])
+    button(dialog, "Save").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("The agent's.")
+    assert call(f"GET /api/memory/{memory}")["content"] == "The agent's."
+    button(dialog, "Save").click()
+    expect(page.locator(".panel .statement")).to_have_text("The person's.")
+    stored = call(f"GET /api/memory/{memory}")
+    assert (stored["tags"], stored["expires_at"]) == (["theirs"], theirs["expires_at"])
+
+    button(page, "Delete").click()
+    call(f"PATCH /api/memory/{memory}", text="Now it matters.")
+    button(dialog, "Delete").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("Now it matters.")
+
+
+def test_a_change_that_was_never_shown_is_not_confirmed(visit, save, remember, call):
+    save({"unseen.py": "def limit():\n    return 1\n"})
+    memory = remember("The limit is small.", "unseen.py::limit")
+    save({"unseen.py": "def limit():\n    return 2\n"})
+    page = visit("/review?scope=unseen.py")
+    expect(page.locator(".added")).to_contain_text("return 2")
+    page.route("**/api/revision", lambda _: None)
+    page.route("**/api/check?*", lambda _: None)
+    save({"unseen.py": "def limit():\n    return 9000\n"})
+    page.keyboard.press("c")
+    expect(page.locator(".toast")).to_contain_text("changed meanwhile")
+    assert call(f"GET /api/memory/{memory}")["anchor"]["status"] == "stale"
+
+
 def test_a_long_change_can_be_seen_whole(visit, save, remember):
     def settings(value):
         return "def load():\n" + "".join(f"    put('key{n}', {value})\n" for n in range(40))

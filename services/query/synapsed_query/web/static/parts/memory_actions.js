@@ -10,6 +10,7 @@ import { ask } from "./dialog.js";
 import { field, input, scopeInput, select, slider } from "./fields.js";
 import { placeOf } from "./memory_card.js";
 import { toast } from "./notices.js";
+import { unseenChanges } from "./unseen.js";
 
 export const KINDS = [
   "general",
@@ -48,10 +49,13 @@ export async function create(scope = "") {
 export async function edit(memory, title = "Edit memory") {
   const body = h("div.stack", {}, memoryFields(memory, placeOf(memory)));
   const initial = [...body.querySelectorAll("[name]")].map(({ name, value }) => [name, value]);
-  function submit(values) {
+  const check = unseenChanges(memory, "Save again to store yours all the same.");
+  async function submit(values) {
     // Only what was changed: sending the scope again would confirm the memory.
     for (const [name, value] of initial) if (values[name] === value) delete values[name];
     if (!Object.keys(values).length) return null;
+    // A new text speaks of the code as it is now.
+    await check(...Object.keys(values), ...("text" in values ? ["code"] : []));
     const { target_scope, ...others } = requestFrom(values);
     const place = target_scope && movedTo(memory, target_scope);
     return send("PATCH", memoryPath(memory.id), { ...others, ...place });
@@ -86,8 +90,13 @@ function movedTo(memory, scope) {
   return { extra_scopes: others.map((other) => (other === shown ? scope : other)) };
 }
 
-export const confirm = (memory) =>
-  act(memory, "confirm", "Confirmed against the code as it is now.");
+export function confirm(memory) {
+  const check = unseenChanges(memory, "Look again before you confirm it.");
+  const confirming = check("text", "code").then(() =>
+    send("PATCH", memoryPath(memory.id), { action: "confirm" }),
+  );
+  return attempt(confirming, "Confirmed against the code as it is now.");
+}
 
 export const restore = (memory) => act(memory, "restore", "Restored.");
 
@@ -107,12 +116,13 @@ export function keepBoth(older, newer) {
 export async function remove(memory) {
   const advice =
     "Its history goes too, and this cannot be undone. An archived memory can be restored.";
+  const check = unseenChanges(memory, "Delete again to remove it all the same.");
   const deleted = await ask({
     title: "Delete this memory?",
     action: "Delete",
     isDangerous: true,
     body: [quoted(memory.content), h("p.muted", {}, advice)],
-    submit: () => send("DELETE", memoryPath(memory.id)),
+    submit: () => check("text").then(() => send("DELETE", memoryPath(memory.id))),
   });
   if (deleted) go(here({ open: null }), { replace: true });
   return done(deleted, "Deleted.");
