@@ -220,3 +220,49 @@ async def test_a_credential_in_code_is_neither_recorded_nor_shown(project, tmp_p
     assert "redacted" in anchors[1].diff
     await project.synapse.export_to(export := tmp_path / "all.jsonl")
     assert secret not in repr(anchors) + export.read_text()
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (
+            "pool.py",
+            """
+            class Pool:
+                limits = dict(
+                    size=1,
+                )
+                label = 2
+
+                def room(self, taken):
+                    return self.limits["size"] - len(taken)
+            """,
+        ),
+        (
+            "pool.ts",
+            """
+            class Pool {
+              label = 2;
+              room(taken: string[]) {
+                return this.limits.size - taken.length;
+              }
+              private readonly limits: Limits = {
+                size: 1,
+              };
+            }
+            """,
+        ),
+    ],
+    ids=["python", "typescript"],
+)
+async def test_a_method_depends_on_the_fields_that_it_reads(project, path, text):
+    await project.start({path: text})
+    note = await project.note("room")
+    tidied = text.replace("2", "3").replace("1,", "(1)").replace("Pool", "Tank")
+    await project.change({path: tidied})
+    assert await project.status(note) == "fresh"
+    commit = await project.change({path: text.replace("1", "5")}, commit="Grow")
+    anchor = await project.anchor(note)
+    assert (anchor.status, anchor.commit.id) == ("suspect", commit)
+    assert "Pool.limits has changed" in anchor.reason
+    assert "5" in anchor.dependencies[0].diff

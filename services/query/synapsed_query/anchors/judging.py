@@ -9,7 +9,7 @@ from synapsed_query.anchors.diffs import short_diff
 from synapsed_query.anchors.following import at_home, follow, nearest_namesakes
 from synapsed_query.anchors.likeness import probe, similarity
 from synapsed_query.anchors.record import Piece, Place, Record
-from synapsed_query.anchors.source import Source, unnumbered
+from synapsed_query.anchors.source import Source, holder_of, unnumbered
 from synapsed_query.anchors.syntax import Syntax
 from synapsed_query.anchors.verdict import Difference, Seen, Verdict
 from synapsed_query.workspace_state import explain_path, progress_of
@@ -96,14 +96,31 @@ class _Trial:
             reason = "The file has changed, though perhaps not in what this is about."
             return replace(verdict, status="suspect", reason=reason, changes=(change,))
         sources = await self._sources(*record.dependencies)
-        changed = [await self._dependency(d, sources.get(d.path)) for d in record.dependencies]
+        changed = [
+            await (
+                self._field(each, found, home)
+                if each.is_field
+                else self._dependency(each, sources.get(each.path))
+            )
+            for each in record.dependencies
+        ]
         return _doubted(verdict, [], list(filter(None, changed)))
 
     async def _by_mentions(self, verdict: Verdict, mentions: Sequence[Record]) -> Verdict:
         each = [await self.of_record(mention) for mention in mentions]
-        dependencies = {d.before.place: d for one in each for d in one.dependencies}
+        dependencies = {(d.before.place, d.label): d for one in each for d in one.dependencies}
         changes = [change for one in each for change in one.changes]
         return _doubted(verdict, changes, list(dependencies.values()))
+
+    async def _field(self, before: Piece, method: Piece, home: Source | None) -> Difference | None:
+        """In the class that now has the method. One that it no longer sets may be inherited."""
+        holder = holder_of(method.symbol, method.name)
+        if not home or holder not in home.definitions:
+            return None
+        self._see(after := home.piece(holder, before.extent))
+        if not after.text or await self._syntax.is_same(before, after, docstrings=False):
+            return None
+        return Difference(before, after, short_diff(before, after))
 
     async def _dependency(self, before: Piece, source: Source | None) -> Difference | None:
         """None if it is as it was, wherever it now lives. Its documentation may change freely."""
@@ -174,7 +191,7 @@ def _doubted(
 
 def _told(differences: Sequence[Difference]) -> str:
     told = [
-        f"{each.place.label} {'has changed' if each.after else 'is gone'}"
+        f"{each.label} {'has changed' if each.after else 'is gone'}"
         for each in differences[:_NAMED_IN_REASON]
     ]
     more = len(differences) - len(told)

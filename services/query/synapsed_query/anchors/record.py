@@ -1,6 +1,6 @@
 """What an anchor keeps of its code. It is stored as JSON, as the text of the anchor's snapshot."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -9,8 +9,8 @@ from synapsed_shared.parsing.fingerprint import Excerpt
 from synapsed_shared.scopes import Scope
 
 # What is kept of a class that is depended on: its "shell" has no methods, and what is
-# "constructed" is that and its constructors.
-Extent = Literal["whole", "shell", "constructed"]
+# "constructed" is that and its constructors. ".name" is one field. All else is kept "whole".
+Extent = str
 
 
 class Place(NamedTuple):
@@ -36,6 +36,10 @@ class Piece(Excerpt, frozen=True, omit_defaults=True):
     @property
     def place(self) -> Place:
         return Place(self.path, self.symbol)
+
+    @property
+    def is_field(self) -> bool:
+        return self.extent.startswith(".")
 
     def without_secrets(self) -> "Piece":
         """As it is recorded and shown: a record outlives a key's removal, and is exported."""

@@ -34,6 +34,7 @@ _NEAREST_SIBLINGS = 60
 _NOTICE_SECONDS = 0.25
 # A name whose member is read, or that starts a struct literal.
 _OPENED = re.compile(r"\b(\w+)(?:\.|::|\{| \{\s+\w+[:,])")
+_OWN_FIELD = re.compile(r"\b(?:self|this|cls)\s*\.#?([\w$]+)(?![\w$]|\s*=[^=])")
 _NAME = re.compile(r"[\w$]+(?:(?:\.|::|#)[\w$]+)*")
 
 
@@ -174,8 +175,19 @@ async def _dependencies(
                 continue
             extent = "constructed" if is_call else "shell"
         pieces.append(sources[place.path].piece(place.symbol, extent))
+    pieces += _fields_read(source, code)
     kept = [piece for piece in pieces if len(piece.text) <= _DEPENDENCY_CHARACTERS]
     return tuple(piece.without_secrets() for piece in kept[:_MAX_DEPENDENCIES])
+
+
+def _fields_read(source: Source, code: Piece) -> list[Piece]:
+    """Those of a method's own class, which the call graph leaves out."""
+    holder = source.definitions.get(holder_of(code.symbol, code.name))
+    if holder is None or holder.kind not in TYPE_KINDS:
+        return []
+    names = dict.fromkeys(_OWN_FIELD.findall(code.text))
+    fields = (name for name in names if not source.has(f"{holder.symbol}.{name}"))
+    return [piece for name in fields if (piece := source.piece(holder.symbol, f".{name}")).text]
 
 
 def _uses_by_name(source: Source, code: Piece, old: dict[Place, bool]) -> dict[Place, bool]:

@@ -10,6 +10,8 @@ from synapsed_query.anchors.record import Extent, Piece
 from synapsed_shared.parsing.facts import FUNCTION_KINDS
 
 _ORDINAL = re.compile(r"~\d+(?=\.|$)")
+# Modifiers and a type, the name, an annotation and a value.
+_FIELD = re.compile(r"\s*(?:[\w<>\[\],.?@]+\s+)*#?([\w$]+)[?!]?\s*(?::[^=]*)?=(?!=)")
 _CONSTRUCTORS = frozenset(
     {"__init__", "__new__", "__post_init__", "constructor", "initialize", "__construct", "init"}
 )
@@ -42,6 +44,7 @@ class Source:
         # Of the bytes on disk, when it comes from the index.
         self.digest = digest
         self.definitions = {definition.symbol: definition for definition in definitions}
+        self._fields_by_class: dict[str, dict[str, list[str]]] = {}
 
     def has(self, symbol: str) -> bool:
         return not symbol or symbol in self.definitions
@@ -63,6 +66,8 @@ class Source:
         own = self.definitions[symbol]
         if extent == "whole":
             return "\n".join(self.lines[own.start_line - 1 : own.end_line])
+        if extent.startswith("."):
+            return "\n".join(self._fields(own).get(extent[1:], ()))
         return "\n".join(self._without_methods(own, keep_constructors=extent == "constructed"))
 
     def namesakes(self, symbol: str) -> list[str]:
@@ -122,6 +127,23 @@ class Source:
             for other in self.definitions.values()
         )
 
+    def _fields(self, own: Definition) -> dict[str, list[str]]:
+        """The lines of each field that a class gives a value. The index has no symbol for one."""
+        if own.symbol not in self._fields_by_class:
+            fields = self._fields_by_class[own.symbol] = {}
+            shell = self._without_methods(own, keep_constructors=False)
+            outer = _margin(shell[0]) if shell else 0
+            inner = min((m for m in map(_margin, shell) if m > outer), default=None)
+            current: list[str] = []
+            for line in shell:
+                if _margin(line) == inner and line.lstrip()[0] not in ")]}\"'`":
+                    field = _FIELD.match(line)
+                    current = fields.setdefault(field[1], []) if field else []
+                elif _margin(line) == outer and line.strip() in ("}", "};", "end"):
+                    current = []
+                current.append(line)
+        return self._fields_by_class[own.symbol]
+
     def _without_methods(self, own: Definition, keep_constructors: bool) -> list[str]:
         left_out: set[int] = set()
         for member in self.members(unnumbered(own.symbol)):
@@ -131,3 +153,7 @@ class Source:
         left_out.discard(own.start_line)
         numbered = enumerate(self.lines[own.start_line - 1 : own.end_line], own.start_line)
         return [line for number, line in numbered if number not in left_out and line.strip()]
+
+
+def _margin(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -26,6 +26,10 @@ class Difference(msgspec.Struct, frozen=True):
     def place(self) -> Place:
         return (self.after or self.before).place
 
+    @property
+    def label(self) -> str:
+        return self.place.label + self.before.extent * self.before.is_field
+
 
 class Seen(NamedTuple):
     """A symbol that a verdict was based on, and a hash of its text."""
