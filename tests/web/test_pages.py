@@ -365,6 +365,27 @@ def test_a_change_that_was_never_shown_is_not_confirmed(visit, save, remember, c
     assert call(f"GET /api/memory/{memory}")["anchor"]["status"] == "stale"
 
 
+def test_a_key_never_acts_on_an_item_that_was_not_being_looked_at(visit, save, remember, call):
+    save({"keys.py": "KEYS = 1\n"})
+    other = remember("Only looked at.")
+    first, second = (
+        call("POST /api/candidates", content=text, scope_path="proj:shop/file:keys.py")
+        for text in ("One thought.", "Another idea.")
+    )
+    page = visit(f"/review?scope=keys.py&item={second['candidate_id']}&open={other}")
+    desk, press = page.locator(".desk"), page.keyboard.press
+    expect(desk).to_contain_text("Another idea.")
+    press("p")
+    expect(page.locator(".panel")).to_be_hidden()
+    call(f"POST /api/candidates/{second['candidate_id']}/discard")
+    expect(desk).to_contain_text("has left the queue")
+    press("p")
+    press("J")
+    expect(desk).to_contain_text("One thought.")
+    call(f"POST /api/candidates/{first['candidate_id']}/discard")
+    assert call("GET /api/memory?scope=keys.py")["count"] == 0
+
+
 def test_a_long_change_can_be_seen_whole(visit, save, remember):
     def settings(value):
         return "def load():\n" + "".join(f"    put('key{n}', {value})\n" for n in range(40))

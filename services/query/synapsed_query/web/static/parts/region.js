@@ -4,24 +4,25 @@ import { Failure } from "../lib/api.js";
 import { fill } from "../lib/dom.js";
 import { problem } from "./notices.js";
 
-/** Returns the function that refreshes it. Of overlapping refreshes, the last one asked for wins. */
+/** Returns the function that refreshes it. Overlapping refreshes all end with the last one. */
 export function region(element, load, draw, drawFailure = problem) {
-  let drawn, latest;
-  return async () => {
+  let drawn, latest, finished;
+  async function refresh() {
     const attempt = (latest = Symbol());
     element.ariaBusy = "true";
     const data = await load().catch((error) => {
       if (error instanceof Failure) return error;
       throw error;
     });
-    if (attempt !== latest) return;
+    if (attempt !== latest) return finished;
     element.ariaBusy = "false";
     const failed = data instanceof Failure;
     const summary = JSON.stringify([failed ? data.message : data]);
     if (summary === drawn) return;
     drawn = summary;
     redraw(element, failed ? drawFailure(data.message) : draw(data));
-  };
+  }
+  return () => (finished = refresh());
 }
 
 /** Keeps the keyboard's place, if that was on a link or a button. */
