@@ -184,7 +184,7 @@ def test_a_memory_is_created_edited_archived_restored_and_deleted(visit, call):
     assert call("GET /api/memory?tag=cycle&include_archived=1")["count"] == 0
 
 
-def test_a_refused_edit_keeps_what_was_typed(visit, remember, complaints):
+def test_a_refusal_or_a_stray_escape_keeps_what_was_typed(visit, remember, complaints):
     page = visit(f"/memory?open={remember('A note to edit.')}")
     button(page, "Edit").click()
     dialog = page.get_by_role("dialog")
@@ -193,6 +193,10 @@ def test_a_refused_edit_keeps_what_was_typed(visit, remember, complaints):
     button(dialog, "Save").click()
     expect(dialog.get_by_role("alert")).to_contain_text("tags")
     expect(dialog.get_by_label("Text")).to_have_value("Worth keeping.")
+    page.keyboard.press("Escape")
+    expect(dialog).to_contain_text("not saved")
+    page.keyboard.press("Escape")
+    expect(dialog).to_be_hidden()
     forgive(complaints, 400)
 
 

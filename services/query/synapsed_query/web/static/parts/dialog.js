@@ -1,7 +1,7 @@
 // A modal form.
 
 import { fill, h } from "../lib/dom.js";
-import { problem } from "./notices.js";
+import { problem, warnings } from "./notices.js";
 
 /**
  * Resolves to what `submit(values)` gives, or to null if it is cancelled. A failure is shown in
@@ -14,6 +14,20 @@ export function ask({ title, body, action, isDangerous, submit }) {
   const form = h("form", {}, h("h2", {}, title), body, failure, h("footer", {}, cancel, accept));
   const dialog = h("dialog", { "aria-label": title }, form);
   let result = null;
+  let isUnsaved = false;
+  const closed = new AbortController();
+
+  form.addEventListener("input", () => (isUnsaved = true));
+  // Escape is also the way to put away a list of suggestions.
+  dialog.addEventListener("cancel", (event) => {
+    if (!isUnsaved) return;
+    event.preventDefault();
+    isUnsaved = false;
+    fill(failure, warnings(["This is not saved. Press Escape again to throw it away."]));
+  });
+  addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault(), {
+    signal: closed.signal,
+  });
 
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
@@ -35,6 +49,6 @@ export function ask({ title, body, action, isDangerous, submit }) {
   dialog.showModal();
   (form.querySelector("textarea, input") ?? accept).focus();
   return new Promise((resolve) =>
-    dialog.addEventListener("close", () => (dialog.remove(), resolve(result))),
+    dialog.addEventListener("close", () => (closed.abort(), dialog.remove(), resolve(result))),
   );
 }
