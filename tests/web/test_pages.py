@@ -390,6 +390,19 @@ def test_a_key_never_acts_on_an_item_that_was_not_being_looked_at(visit, save, r
     assert call("GET /api/memory?scope=keys.py")["count"] == 0
 
 
+def test_adding_a_tag_keeps_the_others_and_a_long_text_whole(visit, remember, call):
+    text = "A line.\r\n" * 700 + "The end."
+    memory = remember(text, tags=["Smith, J", "law"])
+    page = visit(f"/memory?open={memory}")
+    button(page, "Edit").click()
+    tags = page.get_by_role("dialog").get_by_label("Tags")
+    tags.fill(tags.input_value() + ", new,")
+    tags.press("Enter")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    stored = call(f"GET /api/memory/{memory}")
+    assert (stored["tags"], stored["content"]) == (["Smith, J", "law", "new"], text)
+
+
 def test_a_long_change_can_be_seen_whole(visit, save, remember):
     def settings(value):
         return "def load():\n" + "".join(f"    put('key{n}', {value})\n" for n in range(40))

@@ -56,7 +56,7 @@ export async function edit(memory, title = "Edit memory") {
     if (!Object.keys(values).length) return null;
     // A new text speaks of the code as it is now.
     await check(...Object.keys(values), ...("text" in values ? ["code"] : []));
-    const { target_scope, ...others } = requestFrom(values);
+    const { target_scope, ...others } = requestFrom(values, memory.tags);
     const place = target_scope && movedTo(memory, target_scope);
     return send("PATCH", memoryPath(memory.id), { ...others, ...place });
   }
@@ -197,7 +197,20 @@ function memoryFields(memory, scope) {
   ];
 }
 
-function requestFrom({ tags, ttl_seconds, ...others }) {
-  const list = tags?.split(",").map((tag) => tag.trim());
-  return { ...others, tags: list?.filter(Boolean), ttl_seconds: ttl_seconds || null };
+function requestFrom({ tags, ttl_seconds, ...others }, formerTags = []) {
+  return { ...others, tags: splitTags(tags, formerTags), ttl_seconds: ttl_seconds || null };
+}
+
+/** An agent's tag may hold a comma. One that is left as it was stays whole. */
+function splitTags(typed, formerTags) {
+  if (typed === undefined) return null;
+  const parts = (text) => text.split(",").map((part) => part.trim());
+  const [rest, tags] = [parts(typed), []];
+  while (rest.length) {
+    const isNext = (tag) => tag.includes(",") && parts(tag).every((part, at) => part === rest[at]);
+    const tag = formerTags.find(isNext) ?? rest[0];
+    rest.splice(0, parts(tag).length);
+    if (tag) tags.push(tag);
+  }
+  return tags;
 }
