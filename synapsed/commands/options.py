@@ -29,6 +29,10 @@ def _for_demo(settings: Settings) -> Settings:
         settings,
         db_path=settings.db_path if given("db_path") else beside,
         port=0 if is_usual_port else settings.port,
+        # These are meant for the user's own code, and patterns could hide the sample's.
+        include=(),
+        exclude=(),
+        redis_url="",
         # Started on demand, it should not go on writing for long after its client has left.
         idle_exit_seconds=min(settings.idle_exit_seconds, 60),
     )

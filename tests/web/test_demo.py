@@ -27,8 +27,12 @@ async def test_the_feeder_tells_its_story_again_on_each_run(synapse):
         return len(watched) == 3 and verdicts == ending
 
     async def all_outcomes_are_seen():
-        pool = (await synapse.list_candidates(limit=100)).candidates
-        return {each.status for each in pool} == {"pending", "promoted", "discarded"} and pool
+        # Asked for one by one: on a slow machine, the promoted are soon far from the latest.
+        pools = [
+            (await synapse.list_candidates(status=status)).candidates
+            for status in ("pending", "promoted", "discarded")
+        ]
+        return all(pools) and [candidate for pool in pools for candidate in pool]
 
     async with DemoFeeder(synapse, interval_ms=20):
         await until(story_is_told)
@@ -69,7 +73,8 @@ async def test_a_real_project_named_demo_is_left_alone(synapse):
 
 def test_the_command_serves_a_store_of_its_own(tmp_path, default_browser):
     command, opened = default_browser
-    with scratch(tmp_path, SYNAPSE_DEMO_INTERVAL="50", BROWSER=command) as real:
+    for_real_code = {"SYNAPSE_INCLUDE": "src/**", "SYNAPSE_REDIS_URL": "not-for-the-demo"}
+    with scratch(tmp_path, SYNAPSE_DEMO_INTERVAL="50", BROWSER=command, **for_real_code) as real:
         process = real.spawn("--demo", "--demo-seed", "7", "--web-open")
         link = eventually(
             lambda: re.search(r"Web UI +(\S+)/memory\S+token=(\S+)", real.log.read_text())
