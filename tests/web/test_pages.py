@@ -403,6 +403,21 @@ def test_adding_a_tag_keeps_the_others_and_a_long_text_whole(visit, remember, ca
     assert (stored["tags"], stored["content"]) == (["Smith, J", "law", "new"], text)
 
 
+def test_an_edit_outlasts_its_sign_in(visit, served, remember, complaints):
+    page = visit(f"/memory?open={remember('Before the restart.')}")
+    dialog = page.get_by_role("dialog")
+    button(page, "Edit").click()
+    dialog.get_by_label("Text").fill("After the restart.")
+    page.evaluate("localStorage.setItem('synapsed-key', 'of a service that has stopped')")
+    button(dialog, "Save").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("synapsed ui")
+    page.context.new_page().goto(f"/#token={served.token}")
+    expect(page.locator(".panel")).to_be_attached()
+    button(dialog, "Save").click()
+    expect(page.locator(".panel .statement")).to_have_text("After the restart.")
+    forgive(complaints, 401)
+
+
 def test_a_long_change_can_be_seen_whole(visit, save, remember):
     def settings(value):
         return "def load():\n" + "".join(f"    put('key{n}', {value})\n" for n in range(40))
