@@ -229,8 +229,11 @@ async def test_a_credential_in_code_is_neither_recorded_nor_shown(project, tmp_p
             "pool.py",
             """
             class Pool:
-                limits = dict(
-                    size=1,
+                '''An example:
+                limits = 2
+                '''
+                limits = dict(name=")",
+                size=1,
                 )
                 label = 2
 

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from synapsed_query.anchors.fields import fields_in
 from synapsed_query.anchors.record import Extent, Piece
 from synapsed_shared.parsing.facts import FUNCTION_KINDS
 
 _ORDINAL = re.compile(r"~\d+(?=\.|$)")
-# Modifiers and a type, the name, an annotation and a value.
-_FIELD = re.compile(r"\s*(?:[\w<>\[\],.?@]+\s+)*#?([\w$]+)[?!]?\s*(?::[^=]*)?=(?!=)")
 _CONSTRUCTORS = frozenset(
     {"__init__", "__new__", "__post_init__", "constructor", "initialize", "__construct", "init"}
 )
@@ -128,20 +127,9 @@ class Source:
         )
 
     def _fields(self, own: Definition) -> dict[str, list[str]]:
-        """The lines of each field that a class gives a value. The index has no symbol for one."""
         if own.symbol not in self._fields_by_class:
-            fields = self._fields_by_class[own.symbol] = {}
             shell = self._without_methods(own, keep_constructors=False)
-            outer = _margin(shell[0]) if shell else 0
-            inner = min((m for m in map(_margin, shell) if m > outer), default=None)
-            current: list[str] = []
-            for line in shell:
-                if _margin(line) == inner and line.lstrip()[0] not in ")]}\"'`":
-                    field = _FIELD.match(line)
-                    current = fields.setdefault(field[1], []) if field else []
-                elif _margin(line) == outer and line.strip() in ("}", "};", "end"):
-                    current = []
-                current.append(line)
+            self._fields_by_class[own.symbol] = fields_in(shell)
         return self._fields_by_class[own.symbol]
 
     def _without_methods(self, own: Definition, keep_constructors: bool) -> list[str]:
@@ -153,7 +141,3 @@ class Source:
         left_out.discard(own.start_line)
         numbered = enumerate(self.lines[own.start_line - 1 : own.end_line], own.start_line)
         return [line for number, line in numbered if number not in left_out and line.strip()]
-
-
-def _margin(line: str) -> int:
-    return len(line) - len(line.lstrip())
