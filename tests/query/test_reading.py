@@ -119,3 +119,15 @@ async def test_a_place_is_read_as_search_and_tracebacks_print_it(synapse, tmp_pa
     assert (await synapse.read("shop.cart.Session")).path == "src/shop/cart/__init__.py"
     with pytest.raises(NotFound):
         await synapse.read("other.auth.Session")
+
+
+async def test_a_filtered_answer_gives_up_repeated_paths_but_no_neighbour(synapse, tmp_path):
+    callers = "".join(f"def caller_{n}():\n    target()\n" for n in range(12))
+    await synapse.index(
+        write(tmp_path / "a", {"a.py": "def target(): ...\n" + callers}), embed=False
+    )
+
+    found = await synapse.graph_neighbors("target", direction="in", relation_filter=["CALLS"])
+    assert len(found.paths) < len(found.neighbors) == 12
+    assert len(msgspec.json.encode(found)) < 4_000
+    assert len((await synapse.graph_neighbors("target", direction="in")).paths) == 13

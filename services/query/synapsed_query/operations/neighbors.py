@@ -23,6 +23,7 @@ GRAPH_PARTS: list[Callable[[Context], GraphPart]] = [
 ]
 MAX_NEIGHBORS = 500
 _MAX_PATHS = 20
+_BRIEF_CHARACTERS = 3_900
 
 
 class NeighborsRequest(Request):
@@ -105,7 +106,7 @@ async def graph_neighbors(context: Context, request: NeighborsRequest) -> Neighb
     relations = {relation.upper() for relation in request.relation_filter or ["CALLS"]}
     wants_callers = request.direction != "out" and "CALLS" in relations
     code = next(part for part in parts if isinstance(part, CodeGraph))
-    return Neighborhood(
+    found = Neighborhood(
         entity=Centre(
             *(start.id, start.name, start.type, start.scope_path),
             *(start.path, start.start_line, start.end_line),
@@ -115,6 +116,17 @@ async def graph_neighbors(context: Context, request: NeighborsRequest) -> Neighb
         warnings=warnings,
         unbound=await code.unbound(start) if wants_callers else None,
     )
+    if request.relation_filter:
+        _shorten_paths(found)
+    return found
+
+
+def _shorten_paths(found: Neighborhood) -> None:
+    """They only repeat the neighbours, and would double the answer to "who calls this?"."""
+    if found.paths and len(msgspec.json.encode(found)) > _BRIEF_CHARACTERS:
+        found.warnings.insert(0, "paths is cut short: see neighbors.")
+    while found.paths and len(msgspec.json.encode(found)) > _BRIEF_CHARACTERS:
+        found.paths.pop()
 
 
 def direct_edge(link: Link) -> DirectEdge:
