@@ -276,6 +276,7 @@ def test_the_review_queue_is_emptied_by_keyboard(visit, save, remember, call):
     press("c")
     now_shows("half a minute", 6)
     press("e")
+    expect(page.get_by_role("dialog").locator(".added")).to_contain_text("return 60")
     page.get_by_role("dialog").get_by_label("Text").fill("We wait a minute.")
     press("Control+Enter")
     now_shows("plain HTTP", 5)

@@ -6,6 +6,7 @@ import { cut } from "../lib/format.js";
 import { changed } from "../lib/live.js";
 import { go, here } from "../lib/router.js";
 import { anchorsOf } from "./anchor.js";
+import { diffBlock } from "./code.js";
 import { ask } from "./dialog.js";
 import { field, input, scopeInput, select, slider } from "./fields.js";
 import { placeOf } from "./memory_card.js";
@@ -47,7 +48,9 @@ export async function create(scope = "") {
 }
 
 export async function edit(memory, title = "Edit memory") {
-  const body = h("div.stack", {}, memoryFields(memory, placeOf(memory)));
+  // The dialog covers the page, and with it the change that the new text is to describe.
+  const { diff } = memory.anchor;
+  const body = h("div.stack", {}, diff && diffBlock(diff), memoryFields(memory, placeOf(memory)));
   const initial = [...body.querySelectorAll("[name]")].map(({ name, value }) => [name, value]);
   const check = unseenChanges(memory, "Save again to store yours all the same.");
   async function submit(values) {
