@@ -14,6 +14,8 @@ from tests.support.repos import write
 from tests.support.served import eventually
 
 MARKUP = '<img src="/x" onerror="alert(1)"> <b>bold</b> &amp; `date`'
+# As Back does, which spares loading every module again.
+NAVIGATE = "to => { history.pushState(null, '', to); dispatchEvent(new Event('popstate')) }"
 
 
 @pytest.fixture
@@ -467,7 +469,9 @@ def test_statistics_count_and_say_why_files_are_skipped(visit, save, call):
     expect(page.locator(".skipped")).to_contain_text("logo.png")
 
 
-def test_markup_is_text_on_every_page_and_each_fits_a_narrow_window(visit, save, remember, call):
+def test_every_page_shows_markup_as_text_and_suits_the_window_and_theme(
+    visit, save, remember, call
+):
     name = "<i>odd&amp;.py" if sys.platform != "win32" else "odd&amp;.py"
     source = f"def banner():\n    return '{MARKUP}'\n"
     save({name: source, f"{name}.png": b"\x89PNG\0"})
@@ -486,15 +490,12 @@ def test_markup_is_text_on_every_page_and_each_fits_a_narrow_window(visit, save,
         ("graph", {}, ".node[data-state=entity]", MARKUP),
         ("statistics", {"reason": reason}, ".skipped", name),
     ]:
-        page.goto(f"/{path}?{httpx.QueryParams(parameters)}")
+        page.evaluate(NAVIGATE, f"/{path}?{httpx.QueryParams(parameters)}")
         expect(page.locator(selector).filter(has_text=text)).not_to_have_count(0)
         assert page.locator("main :is(img, i), main b:text('bold')").count() == 0
         overflows = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
         assert page.locator("html, .scroller, .panel").evaluate_all(overflows) == 0, path
 
-
-def test_the_theme_follows_the_system(visit):
-    page = visit("/search")
     expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 249)")
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 17, 23)")
