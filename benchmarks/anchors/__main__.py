@@ -125,7 +125,7 @@ async def _speed(work: Path) -> None:
     if not (work / "speed/prepared").exists():
         await speed.prepare(source_release(work, "django", "5.2.0"), work / "speed")
         return
-    rows = await speed.measure(work / "speed", calls=200, saves=15)
+    rows = await speed.measure(work / "speed", calls=200, saves=20)
     _table(["", "", "without verdicts, ms", "with verdicts, ms", "added"], rows)
 
 

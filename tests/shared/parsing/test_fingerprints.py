@@ -1,7 +1,7 @@
 # ruff: noqa: E501
 import pytest
 
-from synapsed_shared.parsing.fingerprint import Excerpt, is_same_code
+from synapsed_shared.parsing.fingerprint import Excerpt, has_other_names, is_same_code
 
 SAME = [
     ("py", "x = 'a' 'b' + u'\\x41'", 'x = "ab" + "A"  # joined'),
@@ -13,6 +13,8 @@ SAME = [
     ("py", "x: list[a | b | c] = f'{y+1}'", 'x: (\n    list[a | b | c]\n) = f"{y + 1}"'),
     ("py", "from a import b, c", "from a import (\n    b,\n    c,\n)"),
     ("py", "def f():\n  return 1", "    def f():\n        return (1)"),
+    ("c", "int f() {\n/*\nold\n*/\n}", "int f() {\n/*\nnew words\n*/\n}"),
+    ("py", "x = 1.E5", "x = 1.0e5"),
     ("js", "x = {'a': 'it\\'s', b: .50,};", 'x = { a: "it\'s", b: 0.5 } // c'),
     ("js", "f(x => new A, a && (b && c))", "f(\n  (x) => new A(),\n  a && b && c,\n);"),
     ("ts", "type A = 'a' | (B)", 'type A =\n  | "a"\n  | B;'),
@@ -77,6 +79,11 @@ DIFFERENT = [
     ("sh", "f() { a; b; }", "f() { a b; }"),
     ("lua", "function f() return (g()) end", "function f() return g() end"),
     ("yaml", "a:\n  b: 1\n  c: 2", "a:\n  b: 1\nc: 2"),
+    ("rs", "fn f(a: (i32,)) {}", "fn f(a: (i32)) {}"),
+    ("rs", "fn f() { (a.b)(1) }", "fn f() { a.b(1) }"),
+    ("c", "#define A a++ + b", "#define A a + ++b"),
+    ("rb", "def f; a.each { |x,| x } end", "def f; a.each { |x| x } end"),
+    ("md", "Ignore `*.py`", "Ignore `.py`"),
     ("css", "a b {}", "a, b {}"),
     ("txt", "a\n\tb", "a\nb"),
     ("py", "x = " + "[" * 2000 + "1" + "]" * 2000, "x = " + "[" * 2000 + "2" + "]" * 2000),
@@ -88,7 +95,7 @@ def same(extension, before, after, names=("f", "f"), **fields):
         Excerpt(f"a.{extension}", "function", text, name, **fields)
         for text, name in zip((before, after), names, strict=True)
     )
-    return is_same_code(one, other)
+    return not has_other_names(one, other, True) and is_same_code(one, other)
 
 
 @pytest.mark.parametrize(("extension", "before", "after"), SAME)
@@ -101,11 +108,33 @@ def test_a_change_that_looks_like_formatting_counts(case):
     assert not same(*case)
 
 
+def test_a_new_name_is_seen_without_parsing():
+    before, after = (Excerpt("a.py", "function", f"def f():\n  {n}()  \n  # c", "f") for n in "gh")
+    assert has_other_names(before, after, True)
+
+
 def test_only_its_own_name_may_change():
     names = ("get", "fetch")
     assert same("py", "def get(n): return get(n - 1)", "def fetch(n): return fetch(n - 1)", names)
     assert same("py", "def get(): return db.get()", "def fetch(): return db.get()", names)
     assert not same("py", "def get(): return db.get()", "def fetch(): return db.fetch()", names)
+
+
+@pytest.mark.parametrize(
+    ("path", "kind", "text", "is_a_rename"),
+    [
+        ("a.py", "method", "  def min(self):\n    return min(self.values)", False),
+        ("a.ts", "method", "  min() { return min(this.values) }", False),
+        ("a.py", "function", "def min(a):\n  return clamp(a, min=1)", False),
+        ("a.js", "function", "function min(a) { return { min: a } }", False),
+        ("a.py", "method", "  @min.setter\n  def min(self, a):\n    self.min(a)", True),
+        ("a.ts", "method", "  min(a: A): A;\n  public min(a) { return a }", True),
+        ("a.java", "method", "  int min(int a) { return min(a - 1); }", True),
+    ],
+)
+def test_renaming_a_namesake_along_with_it_is_an_edit(path, kind, text, is_a_rename):
+    before, after = (Excerpt(path, kind, text.replace("min", n), n) for n in ("min", "max"))
+    assert is_same_code(before, after) == is_a_rename
 
 
 def test_neighbours_on_its_line_do_not_count():

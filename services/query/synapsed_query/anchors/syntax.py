@@ -12,6 +12,7 @@ from synapsed_query.anchors.record import Piece
 from synapsed_query.anchors.source import Definition, Source
 from synapsed_query.anchors.syntax_main import Compare, Outline
 from synapsed_shared.index_format import hash64
+from synapsed_shared.parsing.fingerprint import has_other_names
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +31,9 @@ class Syntax:
         """Formatting and comments aside. False when that cannot be shown."""
         if before.text == after.text:
             return True
+        before, after = before.without_secrets(), after.without_secrets()
+        if has_other_names(before, after, docstrings):
+            return False
         request = msgspec.msgpack.encode(Compare(before, after, docstrings))
         if (key := hash64(request)) not in self._same:
             if len(self._same) >= _REMEMBERED:

@@ -29,7 +29,7 @@ from synapsed_shared.parsing.fingerprint.writer import (
 DATA_GRAMMARS = {"json": "json", "yaml": "yaml", "yml": "yaml", "toml": "toml", "css": "css"}
 
 _JUMPS = ("return_expression", "break_expression", "continue_expression")
-_MACRO_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|[^\s\\]""")
+_MACRO_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|\+\+|--|&&|##|[^\s\\]""")
 
 
 def _rust_statement(writer: Writer, node: Node) -> None:
@@ -55,6 +55,22 @@ def _rust_alternatives(writer: Writer, node: Node) -> None:
         writer.each(named(node))
     else:
         writer.as_it_is(node)
+
+
+def _rust_tuple(writer: Writer, node: Node) -> None:
+    if len(named(node)) == 1:
+        verbatim(writer, node)
+    else:
+        writer.as_it_is(node)
+
+
+def _rust_parentheses(writer: Writer, node: Node) -> None:
+    """`(a.b)()` calls a field, and `a.b()` a method."""
+    is_called = node.parent and node.parent.child_by_field_name("function") == node
+    if is_called and any(child.type == "field_expression" for child in node.children):
+        writer.as_it_is(node)
+    else:
+        transparent(writer, node)
 
 
 def _rust_tokens(writer: Writer, node: Node) -> None:
@@ -120,9 +136,9 @@ DIALECTS = {
             "block": _rust_block,
             "or_pattern": _rust_alternatives,
             "token_tree": _rust_tokens,
-            "tuple_pattern": lambda writer, node: (
-                verbatim(writer, node) if len(named(node)) == 1 else writer.as_it_is(node)
-            ),
+            "tuple_pattern": _rust_tuple,
+            "tuple_type": _rust_tuple,
+            "parenthesized_expression": _rust_parentheses,
             "match_arm": listed("arm"),
             "float_literal": number,
         },
@@ -140,7 +156,14 @@ DIALECTS = {
         {"string": either_quote, "encapsed_string": either_quote},
         *(("<?php\n", "\n"), *_braced("<?php class _ {")),
     ),
-    "ruby": _same_frames({"string": either_quote, "argument_list": listed("arguments")}, BARE),
+    "ruby": _same_frames(
+        {
+            "string": either_quote,
+            "argument_list": listed("arguments"),
+            "block_parameters": verbatim,
+        },
+        BARE,
+    ),
     "lua": _same_frames(
         {"string": either_quote, "parenthesized_expression": _lua_parentheses},
         BARE,
