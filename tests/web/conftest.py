@@ -92,3 +92,29 @@ def visit(stranger, served):
         return stranger
 
     return visit
+
+
+@pytest.fixture
+def call(served):
+    def call(route, **body):
+        return served.http.request(*route.split(), json=body).raise_for_status().json()
+
+    return call
+
+
+@pytest.fixture
+def remember(call):
+    def remember(text, scope="proj:shop", **others):
+        return call("POST /api/memory", text=text, target_scope=scope, **others)["entity_id"]
+
+    return remember
+
+
+@pytest.fixture
+def save(repo, served, call):
+    def save(files):
+        write(repo, files)
+        call("POST /api/workspaces", workspace_path=str(repo))
+        served.wait_until_ready()
+
+    return save

@@ -18,32 +18,6 @@ MARKUP = '<img src="/x" onerror="alert(1)"> <b>bold</b> &amp; `date`'
 NAVIGATE = "to => { history.pushState(null, '', to); dispatchEvent(new Event('popstate')) }"
 
 
-@pytest.fixture
-def call(served):
-    def call(route, **body):
-        return served.http.request(*route.split(), json=body).raise_for_status().json()
-
-    return call
-
-
-@pytest.fixture
-def remember(call):
-    def remember(text, scope="proj:shop", **others):
-        return call("POST /api/memory", text=text, target_scope=scope, **others)["entity_id"]
-
-    return remember
-
-
-@pytest.fixture
-def save(repo, served, call):
-    def save(files):
-        write(repo, files)
-        call("POST /api/workspaces", workspace_path=str(repo))
-        served.wait_until_ready()
-
-    return save
-
-
 def button(place, name):
     return place.get_by_role("button", name=name, exact=True)
 
