@@ -257,11 +257,14 @@ class Outline:
         return Scope(kind, -event.negated_end, scope, scope.symbol)
 
     def _scope(self, event: Event, scope: Scope) -> None:
+        if event.variant == "outer":
+            self._step_outside(event, scope)
+            return
         kind = _SCOPE_KINDS[event.variant]
         # The body or value of a definition shares that definition's scope.
         is_body = scope.end == -event.negated_end and scope.end in self.ends
         alike = kind == scope.kind or (kind, scope.kind) == ("object", "class")
-        if is_body and (alike or kind in ("block", "closure")):
+        if is_body and (alike or kind in ("block", "closure")) and "nested" not in event.captures:
             return
         inner = self._inner(kind, event, scope)
         inner.owner = one(event.captures, "owner")
@@ -270,6 +273,14 @@ class Outline:
         if base := one(event.captures, "extends"):
             self.bases.append((inner, base))
         self.scopes.open(event.start, inner.end, inner)
+
+    def _step_outside(self, event: Event, scope: Scope) -> None:
+        """Open a range that is written in `scope` but does not see its names."""
+        outer = scope.parent or scope
+        self.scopes.open(event.start, -event.negated_end, outer)
+        for bindings in scope.names.values() if scope.kind == "block" else ():
+            if bindings[0].value == event.node:
+                bindings[0].scope = outer
 
     def _local(self, event: Event, scope: Scope) -> None:
         name, binding = text_of(event.node), _binding(event, scope)

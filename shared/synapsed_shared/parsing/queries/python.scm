@@ -26,8 +26,15 @@
   condition: (comparison_operator . (identifier) @_name)
   consequence: (block) @scope
   (#eq? @_name "__name__"))
-(lambda) @scope.closure
-[(list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @scope
+(default_parameter value: [(call) (identifier) (attribute)] @scope.outer)
+(typed_default_parameter value: [(call) (identifier) (attribute)] @scope.outer)
+(list_comprehension body: (_) . (for_in_clause right: (_) @scope.outer))
+(set_comprehension body: (_) . (for_in_clause right: (_) @scope.outer))
+(dictionary_comprehension body: (_) . (for_in_clause right: (_) @scope.outer))
+(generator_expression body: (_) . (for_in_clause right: (_) @scope.outer))
+(lambda) @scope.closure @nested
+[(list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)]
+  @scope @nested
 (parameters (identifier) @local)
 (lambda_parameters (identifier) @local)
 (default_parameter name: (identifier) @local)

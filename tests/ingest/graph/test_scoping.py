@@ -1,0 +1,29 @@
+"""A name means what the language's own rules of scope make it mean."""
+
+import pytest
+
+TYPES = "class A:\n def m(self): ...\nclass B:\n def m(self): ...\ndef f() -> list[A]: ...\n"
+
+
+@pytest.fixture
+def python_calls(graph_of):
+    def calls(source):
+        graph = graph_of({"t.py": TYPES, "a.py": f"from t import A, B, f\n{source}\n"})
+        return {edge.partition(" ")[2].replace("t.py:", "") for edge in graph.calls}
+
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("def g(f=f()): ...", {"-> f"}),
+        ("def g(f: int = f()): ...", {"-> f"}),
+        ("def g(): return [f.m() for f in f()]", {"-> f", "-> A.m"}),
+        ("def g():\n f()\n return [f for f in ()]", {"-> f"}),
+        ("def g(x: B): return lambda y=x.m(), x=1: y", {"-> B.m"}),
+        ("def g(v): return [x for f in v for x in f()]", set()),
+    ],
+)
+def test_defaults_and_a_first_iterable_are_read_outside(python_calls, source, expected):
+    assert python_calls(source) == expected
