@@ -27,3 +27,16 @@ def python_calls(graph_of):
 )
 def test_defaults_and_a_first_iterable_are_read_outside(python_calls, source, expected):
     assert python_calls(source) == expected
+
+
+def test_an_if_let_binding_is_unseen_in_its_else(graph_of):
+    source = """
+        struct A; impl A { fn m(&self) {} }
+        struct B; impl B { fn m(&self) {} }
+        fn g(x: A, o: Option<B>) {
+            if let Some(x) = o { x.m() }
+            else { x.m() }
+        }
+    """
+    calls = [row[2:] for row in graph_of({"lib.rs": source}).rows() if row[0] == "CALLS"]
+    assert calls == [("lib.rs:A.m", 6, 1), ("lib.rs:B.m", 5, 1)]

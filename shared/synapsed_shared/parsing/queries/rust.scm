@@ -29,6 +29,7 @@
 (enum_variant name: (_) @member)
 
 [(block) (match_arm) (for_expression) (if_expression) (while_expression)] @scope
+(if_expression condition: [(let_condition) (let_chain)] alternative: (_) @scope.outer)
 (closure_expression) @scope.closure
 (type_parameter name: (_) @local bounds: (_)? @type)
 (parameter pattern: (identifier) @local type: (_) @type)
