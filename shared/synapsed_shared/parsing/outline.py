@@ -66,6 +66,8 @@ class Outline:
         self.assignments: list[tuple[str, Binding]] = []
         # Names that a function assigns in a scope around it.
         self.outer_names: list[tuple[str, Scope]] = []
+        # Names that an operator such as `+=` assigns.
+        self.updated_names: list[tuple[str, Scope]] = []
         self.imports: list[tuple[Binding, int]] = []
         self.stars: list[Binding] = []
 
@@ -295,6 +297,8 @@ class Outline:
     def _assign(self, event: Event, scope: Scope) -> None:
         if event.variant == "outer":
             self.outer_names.append((text_of(event.node), scope))
+        elif event.variant == "update":
+            self.updated_names.append((text_of(event.node), scope))
         else:
             self.assignments.append((text_of(event.node), _binding(event, scope)))
 

@@ -17,6 +17,7 @@ _UNINFORMATIVE = (UNKNOWN, FOREIGN, NULL)
 def summarize(outline: Outline, matches: Matches, source: bytes) -> bytes:
     reader = Reader(outline)
     _place_assignments(outline, reader)
+    _doubt_updated(outline, reader)
     _place_members(outline, reader)
     uses = Uses(lines=outline.name_lines)
     for binding, line in outline.imports:
@@ -41,6 +42,18 @@ def _place_assignments(outline: Outline, reader: Reader) -> None:
                 outline.values[qualified].append(binding)
             elif not (first.declared and outline.language.separate_fields):
                 bindings.append(binding)
+
+
+def _doubt_updated(outline: Outline, reader: Reader) -> None:
+    """After `x += y`, only an annotation proves what `x` is."""
+    for name, scope in dict.fromkeys(outline.updated_names):
+        bindings = reader.lookup(name, scope.end, scope) or []
+        qualified = (bindings[0].chain or "")[1:] if bindings else ""
+        if outline.declarations.kinds.get(qualified) in facts.VALUE_KINDS:
+            bindings = outline.values[qualified]
+        for binding in bindings:
+            if binding.value and not binding.type and facts.DOUBT not in binding.steps:
+                binding.steps += (facts.DOUBT,)
 
 
 def _place_members(outline: Outline, reader: Reader) -> None:

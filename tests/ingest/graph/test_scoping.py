@@ -40,3 +40,15 @@ def test_an_if_let_binding_is_unseen_in_its_else(graph_of):
     """
     calls = [row[2:] for row in graph_of({"lib.rs": source}).rows() if row[0] == "CALLS"]
     assert calls == [("lib.rs:A.m", 6, 1), ("lib.rs:B.m", 5, 1)]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("def g():\n x = A()\n x += 1\n x.m()", {"-> A", "~> A.m"}),
+        ("x = A()\nx += 1\ndef g(): x.m()", {"-> A", "~> A.m"}),
+        ("def g(x: A):\n x += 1\n x.m()", {"-> A.m"}),
+    ],
+)
+def test_an_augmented_assignment_may_change_a_type(python_calls, source, expected):
+    assert python_calls(source) == expected

@@ -55,6 +55,7 @@
 (keyword_pattern (dotted_name . (identifier) @local .))
 (splat_pattern (identifier) @local)
 (as_pattern (case_pattern) (identifier) @local)
+(augmented_assignment left: (identifier) @assign.update)
 (global_statement (identifier) @assign.outer)
 (nonlocal_statement (identifier) @assign.outer)
 
