@@ -52,3 +52,8 @@ def test_an_if_let_binding_is_unseen_in_its_else(graph_of):
 )
 def test_an_augmented_assignment_may_change_a_type(python_calls, source, expected):
     assert python_calls(source) == expected
+
+
+def test_a_generator_is_not_proven_to_be_what_it_returns(python_calls):
+    assert "-> A.m" not in python_calls("def g():\n yield 1\n return A()\ng().m()")
+    assert "-> A.m" in python_calls("def g() -> Iterator[A]:\n yield A()\nfor a in g(): a.m()")

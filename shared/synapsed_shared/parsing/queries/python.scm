@@ -19,6 +19,8 @@
   type: (_)? @type
   right: (_)? @value)
 (return_statement (_) @return)
+; Calling a generator gives something other than what it returns.
+(yield) @return
 
 ; Locals
 ; What a script does when it is run is no part of the module that others import.
