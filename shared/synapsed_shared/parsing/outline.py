@@ -116,8 +116,8 @@ class Outline:
                 kind = "constant"
             if "owner" not in captures and not self._is_symbol(name, kind, scope):
                 binding = _binding(event, scope)
-                while "hoisted" in captures and scope.kind == "block" and scope.parent:
-                    scope = scope.parent
+                if "hoisted" in captures:
+                    scope = _outside_blocks(scope)
                 scope.bind(name, binding)
                 if scope.kind == "module":
                     first = scope.names[name][0].chain or ""
@@ -288,6 +288,8 @@ class Outline:
         name, binding = text_of(event.node), _binding(event, scope)
         binding.lexical = True
         self.name_starts.add(event.start)
+        if "hoisted" in event.captures:
+            scope = _outside_blocks(scope)
         scope.bind(name, binding)
         if "property" in event.captures and scope.parent:
             scope.parent.bind(name, _binding(event, scope))
@@ -351,10 +353,7 @@ class Outline:
         self.bases.insert(0 if event.variant == "first" else len(self.bases), (scope, event.node))
 
     def _return(self, event: Event, scope: Scope) -> None:
-        holder = scope
-        while holder.parent and holder.kind == "block":
-            holder = holder.parent
-        if not (qualified := self.ends.get(holder.end)):
+        if not (qualified := self.ends.get(_outside_blocks(scope).end)):
             if self._overload and event.variant == "type":
                 self._overload_result = Binding(scope, 0, type=event.node, steps=(facts.DOUBT,))
             return
@@ -369,6 +368,12 @@ class Outline:
         outer, name = self.declarations.package, text_of(event.node)
         is_nested = outer and event.variant == "nested"
         self.declarations.package = f"{outer}.{name}" if is_nested else outer or name
+
+
+def _outside_blocks(scope: Scope) -> Scope:
+    while scope.kind == "block" and scope.parent:
+        scope = scope.parent
+    return scope
 
 
 def _binding(event: Event, scope: Scope) -> Binding:

@@ -57,3 +57,8 @@ def test_an_augmented_assignment_may_change_a_type(python_calls, source, expecte
 def test_a_generator_is_not_proven_to_be_what_it_returns(python_calls):
     assert "-> A.m" not in python_calls("def g():\n yield 1\n return A()\ng().m()")
     assert "-> A.m" in python_calls("def g() -> Iterator[A]:\n yield A()\nfor a in g(): a.m()")
+
+
+def test_a_walrus_binds_outside_its_comprehension(python_calls):
+    assert python_calls("def g(v):\n [(f := x) for x in v]\n f()") == set()
+    assert python_calls("def g():\n any((y := x) for x in f())\n y.m()") == {"-> f", "-> A.m"}

@@ -49,7 +49,7 @@
 (list_pattern (identifier) @local)
 (for_statement left: (identifier) @local right: (_) @each)
 (for_in_clause left: (identifier) @local right: (_) @each)
-(named_expression name: (identifier) @local value: (_) @value)
+(named_expression name: (identifier) @local value: (_) @value) @hoisted
 (with_item (as_pattern . (_) @enter alias: (as_pattern_target (identifier) @local)))
 (except_clause (as_pattern . (_) @type alias: (as_pattern_target (identifier) @local)))
 (as_pattern_target (tuple (identifier) @local))
