@@ -206,6 +206,7 @@ class Outline:
             self.tables.append(inner)
         inner.symbol = len(self.symbols) - 1
         inner.owner = one(captures, "owner")
+        inner.is_static = "static" in lead.flags
         self.scopes.open(event.start, inner.end, inner)
 
         if kind in VALUE_KINDS:

@@ -270,6 +270,8 @@ class Reader:
         if not bindings or bindings[0].declared:
             return True
         method = bindings[0].scope
+        if method.is_static:
+            return False
         in_type = method.owner or (method.parent and method.parent.kind in ("class", "extension"))
         return bool(in_type) and bindings[0].value is None and len(bindings) == 1
 

@@ -47,6 +47,8 @@ class Scope(msgspec.Struct, eq=False):
     key: str | None = None
     # For extensions and methods written outside their type: the node that names the type.
     owner: Node | None = None
+    # A method with no receiver, whatever its parameters are called.
+    is_static: bool = False
     names: dict[str, list[Binding]] = {}
 
     def bind(self, name: str, binding: Binding) -> None:

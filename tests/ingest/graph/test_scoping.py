@@ -62,3 +62,9 @@ def test_a_generator_is_not_proven_to_be_what_it_returns(python_calls):
 def test_a_walrus_binds_outside_its_comprehension(python_calls):
     assert python_calls("def g(v):\n [(f := x) for x in v]\n f()") == set()
     assert python_calls("def g():\n any((y := x) for x in f())\n y.m()") == {"-> f", "-> A.m"}
+
+
+def test_a_static_method_has_no_receiver(python_calls):
+    source = "class C(A):\n @staticmethod\n def g(self{}): self.m()"
+    assert "-> A.m" not in python_calls(source.format(""))
+    assert python_calls(source.format(": B")) == {"-> B.m"}

@@ -2,6 +2,7 @@
 (decorator) @prefix
 ((decorator [(identifier) (attribute)] @_name) @prefix.property (#match? @_name "property$|^reify$"))
 ((decorator [(identifier) (attribute)] @_name) @prefix.overload (#match? @_name "overload$"))
+((decorator (identifier) @_name) @prefix.static (#eq? @_name "staticmethod"))
 (module . (comment)* . (string) @doc)
 (function_definition body: (block . (string) @doc))
 (class_definition body: (block . (string) @doc))
