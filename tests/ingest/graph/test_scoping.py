@@ -68,3 +68,12 @@ def test_a_static_method_has_no_receiver(python_calls):
     source = "class C(A):\n @staticmethod\n def g(self{}): self.m()"
     assert "-> A.m" not in python_calls(source.format(""))
     assert python_calls(source.format(": B")) == {"-> B.m"}
+
+
+@pytest.mark.parametrize(("argument", "arrow"), [("Object", "~>"), ("Point", "->")])
+def test_an_equals_overload_competes_with_the_inherited_one(graph_of, argument, arrow):
+    source = f"""
+        class Point {{ boolean equals(Point p) {{ return true; }} }}
+        class U {{ void g(Point p, {argument} o) {{ p.equals(o); }} }}
+    """
+    assert graph_of({"U.java": source}).calls == {f"U.java:U.g {arrow} U.java:Point.equals"}

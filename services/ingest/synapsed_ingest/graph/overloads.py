@@ -46,6 +46,16 @@ def fit(function: Value, call: str) -> int | None:
     return 4 * exact + (parameters.most == len(parameters.types)) - 2 * clashes
 
 
+def may_mean_built_in(function: Value, call: str) -> bool:
+    """Whether the call may run the `equals(Object)` of every class, and not this overload."""
+    if not function.name.endswith((".equals", ".Equals")):
+        return False
+    parameters = function.file.declarations.parameters.get(function.name)
+    types = parameters.types if parameters else []
+    return len(types) == 1 and types[0] not in (*_TOP_TYPES, facts.UNKNOWN, call[1:-1])
+
+
+_TOP_TYPES = ("Object", "object", "Any")
 _SCALARS = {
     name: group
     for group, names in {
@@ -61,7 +71,7 @@ _SUPERTYPES = {"Number": "number", "CharSequence": "text"}
 
 def _clash(given: str, wanted: str) -> bool:
     """Whether an argument of type `given` is evidently no `wanted`."""
-    if given == facts.UNKNOWN or wanted in ("Object", "object", "Any") or len(wanted) == 1:
+    if given == facts.UNKNOWN or wanted in _TOP_TYPES or len(wanted) == 1:
         return False
     if given.endswith("[]") != wanted.endswith("[]"):
         return True

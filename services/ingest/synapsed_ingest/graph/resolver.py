@@ -6,7 +6,7 @@ from synapsed_ingest.graph.guesses import Guesses
 from synapsed_ingest.graph.hierarchy import Hierarchy
 from synapsed_ingest.graph.modules import Modules
 from synapsed_ingest.graph.open_names import OpenNames
-from synapsed_ingest.graph.overloads import choose_overloads, fit
+from synapsed_ingest.graph.overloads import choose_overloads, fit, may_mean_built_in
 from synapsed_ingest.graph.values import FOREIGN, FOREIGN_RESULT, LOST, UNBOUND, UNKNOWN, Is, Value
 from synapsed_ingest.graph.workspace import File, Workspace
 from synapsed_shared.parsing import facts
@@ -161,7 +161,7 @@ class Resolver:
             if len(found) > 1:
                 return found
             value = found[0]
-        if fit(value, call) is None:
+        if fit(value, call) is None or may_mean_built_in(value, call):
             # Another file has an overload, or the declaration with the default arguments.
             value = value.doubted()
         if value.kind in VALUE_KINDS:
