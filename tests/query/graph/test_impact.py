@@ -3,7 +3,7 @@ import os
 import msgspec
 import pytest
 
-from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.errors import InvalidRequest, Unavailable
 from tests.support.repos import commit, git, repository, write
 
 
@@ -177,3 +177,9 @@ async def test_removing_a_constructor_reaches_the_callers_of_its_class(synapse, 
     replace(root / "box.py", constructor, "")
     await synapse.index(root, embed=False)
     assert rows((await synapse.impact()).callers) == [(1, "use.py", "make", 2)]
+
+
+async def test_a_diff_says_when_git_is_missing(synapse, shop, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
+    with pytest.raises(Unavailable, match="git is not installed"):
+        await synapse.impact()

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,11 @@ _REGULAR_FILE = "100"
 
 def changed_files(root: Path, revision: str) -> dict[str, str | None]:
     """Each path that may differ, staged or not, with the id of its old content if it had any."""
+    if shutil.which("git") is None:
+        raise Unavailable(
+            "A diff needs git, and git is not installed or not on the PATH. Install it, or name a "
+            "symbol or a file instead."
+        )
     if repository_root(root) is None:
         raise InvalidRequest(
             f"A diff needs git, and {root} is in no repository that it can read. Name a symbol or "
