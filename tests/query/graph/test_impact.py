@@ -183,3 +183,16 @@ async def test_a_diff_says_when_git_is_missing(synapse, shop, monkeypatch, tmp_p
     monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
     with pytest.raises(Unavailable, match="git is not installed"):
         await synapse.impact()
+
+
+async def test_removing_an_override_reaches_the_callers_of_what_it_replaced(synapse, tmp_path):
+    override = "    def save(self): ...\n"
+    files = {
+        "base.py": f"class Store:\n{override}class Local(Store): ...\n",
+        "disk.py": f"from base import Local\nclass Disk(Local):\n{override}    size = 1\n",
+        "use.py": "from disk import Disk\ndef keep(d: Disk): d.save()\n",
+    }
+    root = repository(tmp_path / "stores", files)
+    replace(root / "disk.py", override, "")
+    await synapse.index(root, embed=False)
+    assert rows((await synapse.impact()).callers) == [(1, "use.py", "keep", 2)]

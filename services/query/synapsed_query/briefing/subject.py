@@ -1,6 +1,7 @@
 """What an impact answer is about: a symbol, a file or folder, or a diff."""
 
 import asyncio
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import msgspec
@@ -10,12 +11,13 @@ from synapsed_query.catalog import Workspace
 from synapsed_query.code.links import nodes_below
 from synapsed_query.code.snapshot import Node, Snapshot
 from synapsed_query.context import Context
+from synapsed_query.graph.calls import MAX_EDGES
 from synapsed_query.graph.dangling import Removed
 from synapsed_query.graph.diff import FileDiff, compare
 from synapsed_query.graph.worktree import changed_files
 from synapsed_shared.errors import InvalidRequest
 from synapsed_shared.index_format import folder_of, node_key
-from synapsed_shared.parsing.facts import CONSTRUCTORS
+from synapsed_shared.parsing.facts import CONSTRUCTORS, plain_name
 from synapsed_shared.path_rules import PathRules
 from synapsed_shared.roles import role_of
 from synapsed_shared.scopes import Scope
@@ -120,10 +122,38 @@ async def subject_of(snapshot: Snapshot, diffs: list[FileDiff]) -> Subject:
     places = list(dict.fromkeys(places))[:_MAX_NODES]
     subject.scopes = [Scope("", *place) for place in places]
     nodes = await snapshot.entities(node_key(*place) for place in places)
-    subject.nodes = list(nodes.values())
+    subject.nodes = list((nodes | await _inherited_instead(snapshot, subject.removed)).values())
     if len(places) == _MAX_NODES or any(diff.is_too_much for diff in diffs):
         subject.warnings.append("The diff is too large to follow every symbol. Add a target.")
     return subject
+
+
+async def _inherited_instead(snapshot: Snapshot, removed: list[Removed]) -> dict[int, Node]:
+    """The methods that now take the calls of removed overrides."""
+    wanted: set[tuple[int, str]] = set()
+    for path, qualified_name in removed[:_MAX_NODES]:
+        owner, _, name = qualified_name.rpartition(".")
+        if owner and name not in CONSTRUCTORS:
+            wanted.add((node_key(path, owner), plain_name(name)))
+    found: dict[int, Node] = {}
+    seen = set(wanted)
+    while wanted:
+        edges = await snapshot.edges_from({owner for owner, _ in wanted}, MAX_EDGES)
+        edges = [edge for edge in edges if edge.relation == "EXTENDS"]
+        nodes = await snapshot.entities({edge.target for edge in edges})
+        bases = defaultdict(list)
+        for edge in edges:
+            if edge.target in nodes:
+                bases[edge.source].append(nodes[edge.target])
+        candidates = {
+            node_key(base.path, f"{base.qualified_name}.{name}"): (base.key, name)
+            for owner, name in wanted
+            for base in bases[owner]
+        }
+        found |= await snapshot.entities(candidates)
+        wanted = {place for key, place in candidates.items() if key not in found} - seen
+        seen |= wanted
+    return found
 
 
 def _change(diff: FileDiff) -> Change:
