@@ -13,7 +13,7 @@ from synapsed_shared.parsing.matches import Event, Matches, one
 from synapsed_shared.parsing.model import Symbol
 from synapsed_shared.parsing.overloads import read_parameters, type_name
 from synapsed_shared.parsing.prose import Lead, Prose
-from synapsed_shared.parsing.scopes import Binding, Scope, ScopeKind, Spans
+from synapsed_shared.parsing.scopes import Binding, Scope, ScopeKind, Spans, outwards
 from synapsed_shared.parsing.shapes import text_of
 
 _SCOPE_KINDS: dict[str, ScopeKind] = {
@@ -70,6 +70,8 @@ class Outline:
         self.updated_names: list[tuple[str, Scope]] = []
         self.imports: list[tuple[Binding, int]] = []
         self.stars: list[Binding] = []
+        # Modules that do not see the names around them.
+        self.closed: set[Scope] = set()
 
         self._prose = prose
         self._positions: dict[str, int] = {}
@@ -204,6 +206,8 @@ class Outline:
                 first = self._openings.setdefault(qualified.partition("~")[0], inner)
                 inner.key, inner.names = first.key, first.names
             self.tables.append(inner)
+            if "closed" in captures:
+                self.closed.add(inner)
         inner.symbol = len(self.symbols) - 1
         inner.owner = one(captures, "owner")
         inner.is_static = "static" in lead.flags
@@ -336,6 +340,8 @@ class Outline:
         name, binding = self._imported(event, scope)
         if "import.star" in event.captures:
             self.stars.append(binding)
+            if binding.path and binding.path[-1] in ("super", "crate"):
+                self.closed.difference_update(outwards(scope))
         elif name:
             scope.bind(name, binding)
 

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING
 from synapsed_shared.parsing import facts
 from synapsed_shared.parsing.facts import UNKNOWN, extend, merge
 from synapsed_shared.parsing.overloads import literal_type, type_name
-from synapsed_shared.parsing.scopes import Binding, Scope
+from synapsed_shared.parsing.scopes import Binding, Scope, outwards
 from synapsed_shared.parsing.shapes import NAME, Typed, child, module_chain, parts_of, text_of
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from tree_sitter import Node
 
     from synapsed_shared.parsing.outline import Outline
@@ -96,7 +94,10 @@ class Reader:
             if chain != UNKNOWN and self._is_receiver(name, position, scope):
                 return chain if name in language.self_names else extend(chain, facts.CLASS_OF)
         if bindings := self.lookup(name, position, scope):
-            return self._chosen(name, bindings, position, scope)
+            chain = self._chosen(name, bindings, position, scope)
+            if self._outline.closed and self._is_shut_out(name, chain, scope):
+                return extend(chain, facts.DOUBT)
+            return chain
         if language.implicit_self and (holders := self._classes_around(scope)):
             return f"{facts.WITHIN}{holders}\t{name}"
         return f"{facts.FREE}\t{name}"
@@ -202,6 +203,15 @@ class Reader:
             return agreed
         return extend(chain, facts.DOUBT) if chain != facts.FOREIGN else UNKNOWN
 
+    def _is_shut_out(self, name: str, chain: str, scope: Scope) -> bool:
+        """Whether the name is bound only beyond a closed module, which just macros get into."""
+        for each in outwards(scope):
+            if name in each.names:
+                break
+            if each in self._outline.closed:
+                return self._outline.declarations.kinds.get(chain[1:]) != "macro"
+        return False
+
     def _once(self, bindings: list[Binding]) -> str | None:
         key = id(bindings)
         if key not in self._agreed:
@@ -232,7 +242,7 @@ class Reader:
 
     def module(self, name: str, scope: Scope) -> str:
         """The module that a path starts from. In an inline module, `super` is in this file."""
-        modules = [each for each in _outwards(scope) if each.kind == "module"]
+        modules = [each for each in outwards(scope) if each.kind == "module"]
         if name == "super" and len(modules) > 1:
             name, modules = "self", modules[1:]
         if name == "self" and modules[0].key:
@@ -277,7 +287,7 @@ class Reader:
 
     def _receiver(self, scope: Scope) -> str:
         rebinds = not self.language.self_names
-        for each in _outwards(scope):
+        for each in outwards(scope):
             if each.owner and each.parent:
                 chain = self.instance(each.owner, each if each.kind == "extension" else each.parent)
                 root, _, steps = chain.partition("\t")
@@ -295,7 +305,7 @@ class Reader:
     def _classes_around(self, scope: Scope) -> str:
         """Their keys, innermost first. A method written outside its type stands for the type."""
         keys = []
-        for each in _outwards(scope):
+        for each in outwards(scope):
             if each.kind == "class":
                 keys.append(self.key_of(each))
             elif each.owner and (owner := self.this(each))[0] == facts.SELF:
@@ -309,9 +319,3 @@ class Reader:
                     name = name.rpartition(".")[0]
                 break
         return ",".join(keys)
-
-
-def _outwards(scope: Scope | None) -> Iterator[Scope]:
-    while scope is not None:
-        yield scope
-        scope = scope.parent

@@ -77,3 +77,16 @@ def test_an_equals_overload_competes_with_the_inherited_one(graph_of, argument, 
         class U {{ void g(Point p, {argument} o) {{ p.equals(o); }} }}
     """
     assert graph_of({"U.java": source}).calls == {f"U.java:U.g {arrow} U.java:Point.equals"}
+
+
+@pytest.mark.parametrize(("glob", "arrow"), [("super", "->"), ("other", "~>")])
+def test_an_inline_module_sees_its_parent_only_through_use(graph_of, glob, arrow):
+    source = f"""
+        macro_rules! say {{ () => {{}} }}
+        fn f() {{}}
+        mod inner {{ use {glob}::*; fn g() {{ f(); say!(); }} }}
+    """
+    assert graph_of({"lib.rs": source}).calls == {
+        f"lib.rs:inner.g {arrow} lib.rs:f",
+        "lib.rs:inner.g -> lib.rs:say",
+    }

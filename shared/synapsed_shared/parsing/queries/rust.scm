@@ -14,7 +14,7 @@
 (enum_item name: (_) @name) @definition.enum
 (trait_item name: (_) @name) @definition.trait
 (type_item name: (_) @name type: (_) @type) @definition.type
-(mod_item name: (_) @name body: (_)) @definition.module
+(mod_item name: (_) @name body: (_)) @definition.module @closed
 (macro_definition name: (_) @name . _ @body) @definition.macro
 (const_item name: (_) @name type: (_) @type) @definition.constant
 (static_item name: (_) @name type: (_) @type) @definition.constant
