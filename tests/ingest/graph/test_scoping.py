@@ -90,3 +90,18 @@ def test_an_inline_module_sees_its_parent_only_through_use(graph_of, glob, arrow
         f"lib.rs:inner.g {arrow} lib.rs:f",
         "lib.rs:inner.g -> lib.rs:say",
     }
+
+
+@pytest.mark.parametrize(
+    ("body", "owner"),
+    [
+        ("if (o instanceof B x) x.m();", "B"),
+        ("if (o instanceof B x) {} x.m();", "A"),
+        ("if (o instanceof B x && ok) {} else { x.m(); }", "A"),
+        ("if (!(o instanceof B x)) return; x.m();", "B"),
+    ],
+)
+def test_an_instanceof_binding_lasts_where_the_test_holds(graph_of, body, owner):
+    types = "class A { void m() {} } class B { void m() {} }"
+    graph = graph_of({"U.java": f"{types} class U {{ A x; void g(Object o) {{ {body} }} }}"})
+    assert graph.calls == {f"U.java:U.g -> U.java:{owner}.m"}

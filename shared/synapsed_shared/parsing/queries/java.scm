@@ -26,6 +26,12 @@
 (object_creation_expression type: (_) @extends (class_body) @scope.class)
 (enum_constant body: (class_body) @scope.class)
 
+; Under `!` or `||`, a pattern's names may hold after the `if` instead.
+(if_statement
+  condition: (parenthesized_expression [(instanceof_expression) (binary_expression operator: "&&")])
+  alternative: (_) @scope.outer)
+(if_statement
+  condition: (parenthesized_expression [(instanceof_expression) (binary_expression operator: "&&")])) @scope
 [(block) (for_statement) (enhanced_for_statement) (catch_clause) (try_with_resources_statement)] @scope
 (switch_rule) @scope
 (lambda_expression) @scope.closure
