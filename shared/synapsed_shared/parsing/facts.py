@@ -98,6 +98,8 @@ class Declarations(msgspec.Struct, array_like=True, gc=False):
     private: list[str] = []
     # Static methods that are called as if on their first argument.
     extensions: list[str] = []
+    # An import that a wildcard may replace -> its name, and the first of `stars` that follows it.
+    replaceable: dict[str, tuple[str, int]] = {}
 
 
 class Uses(msgspec.Struct, array_like=True, gc=False):

@@ -344,6 +344,8 @@ class Outline:
                 self.closed.difference_update(outwards(scope))
         elif name:
             scope.bind(name, binding)
+            if self.language.wildcards_replace and scope is self.top and binding.chain:
+                self.declarations.replaceable[binding.chain] = (name, len(self.stars))
 
     def _imported(self, event: Event, scope: Scope) -> tuple[str, Binding]:
         name, bound, loaded = read_import(event.captures, self.language, scope)

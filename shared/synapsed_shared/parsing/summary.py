@@ -149,6 +149,11 @@ def _is_qualified(source: bytes, start: int) -> bool:
 def _read_declarations(outline: Outline, reader: Reader) -> None:
     declarations = outline.declarations
     declarations.stars = [reader.bound(binding) for binding in outline.stars]
+    declarations.replaceable = {
+        chain: (name, star)
+        for chain, (name, star) in declarations.replaceable.items()
+        if star < len(outline.stars)
+    }
     for scope, node in outline.bases:
         if scope.parent is None:
             continue

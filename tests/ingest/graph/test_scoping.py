@@ -105,3 +105,20 @@ def test_an_instanceof_binding_lasts_where_the_test_holds(graph_of, body, owner)
     types = "class A { void m() {} } class B { void m() {} }"
     graph = graph_of({"U.java": f"{types} class U {{ A x; void g(Object o) {{ {body} }} }}"})
     assert graph.calls == {f"U.java:U.g -> U.java:{owner}.m"}
+
+
+def test_a_later_wildcard_replaces_an_imported_name(graph_of):
+    graph = graph_of(
+        {
+            "one.py": "def f(): ...\ndef g(): ...",
+            "two.py": "from one import g\ndef f(): ...",
+            "a.py": "from one import f, g\nfrom two import *\nf(); g()",
+            "b.py": "from a import f\nf()",
+        }
+    )
+    assert graph.calls == {"a.py ~> two.py:f", "a.py -> one.py:g", "b.py ~> two.py:f"}
+    graph.save({"a.py": "from two import *\nfrom one import f, g\nf()"})
+    assert graph.calls == {"a.py -> one.py:f", "b.py -> one.py:f"}
+    graph.save({"a.py": "from one import f, g\nfrom two import *\nf()"})
+    graph.save({"two.py": "def other(): ..."})
+    assert graph.calls == {"a.py -> one.py:f", "b.py -> one.py:f"}

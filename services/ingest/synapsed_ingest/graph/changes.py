@@ -93,7 +93,7 @@ def _differs_throughout(before: Declared, after: Declared) -> bool:
     return (
         language == "text"
         or (old_language, old.stars, old.package) != (language, new.stars, new.package)
-        or old.conformances != new.conformances
+        or (old.conformances, old.replaceable) != (new.conformances, new.replaceable)
         or (facts.EXPORTS in old.members) != (facts.EXPORTS in new.members)
     )
 

@@ -131,6 +131,21 @@ class Modules:
                 hidden = hidden or found.doubted()
         return hidden
 
+    def after_wildcards(self, file: File, chain: str, imported: Value, call: str) -> Value:
+        """What an import's name means once the wildcard imports below it have run."""
+        name, first = file.declarations.replaceable.get(chain, ("", 0))
+        if not name or imported.tag == Is.MODULE:
+            return imported
+        for star in reversed(file.declarations.stars[first:]):
+            module = self._resolver.evaluate(file, star)
+            if module.tag != Is.MODULE:
+                continue
+            rival = self._own(module, name, call) or self._starred(module.file, name, call)
+            if rival and not file.rules.hides_from_wildcard(name, module.file):
+                is_same = (rival.file, rival.name) == (imported.file, imported.name)
+                return imported if is_same or rival.tag != Is.SYMBOL else rival.doubted()
+        return imported
+
     def star_closure(self, file: File) -> tuple[Value, ...]:
         return self._workspace.remember(self._star_closure, file) or ()
 

@@ -74,6 +74,9 @@ class Resolver:
                         found = self._bare(file, previous[1:], step, called)
                     else:
                         found = self._member(value, step, called, file, previous)
+                        if position == 1 and file.declarations.replaceable:
+                            chain = previous + SEPARATOR + step
+                            found = self.modules.after_wildcards(file, chain, found, called)
                     if called and found.tag in _NOT_OURS and file.rules.has_extensions:
                         found = self.open_names.extension(file, step) or found
                 known[key] = found

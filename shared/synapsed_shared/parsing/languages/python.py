@@ -79,6 +79,7 @@ PYTHON = Language(
     self_names=words("self"),
     class_names=words("cls Self"),
     class_body_scope=True,
+    wildcards_replace=True,
     wrappers=words("Optional Annotated Final ClassVar Required NotRequired InitVar"),
     sequences=words("""
         list List set Set frozenset FrozenSet tuple Tuple deque Deque Sequence MutableSequence

@@ -66,6 +66,8 @@ class Language:
     open_owners: bool = False
     # Only what is marked as exported can be imported.
     explicit_exports: bool = False
+    # A wildcard import binds again the names that were imported above it.
+    wildcards_replace: bool = False
     # Functions that return the module named by their argument, such as `require`.
     import_functions: frozenset[str] = frozenset()
     # Node type -> field, for nodes that put a prefix before the imports inside them.
