@@ -41,9 +41,10 @@ OUTPUT: Final = "|"
 CLASS_OF: Final = "."
 SCOPE: Final = "/"  # it qualifies the next name, as in `a::b`
 DOUBT: Final = "~"
+SHARED: Final = ";"  # behind a pointer that has a `clone` of its own
 OPERATORS: Final = frozenset((
     CALL, INSTANCE, INDEX, EACH, UNWRAP, ENTER, LIST_OF, MAP_OF, SUPER, OUTPUT, CLASS_OF, SCOPE,
-    DOUBT,
+    DOUBT, SHARED,
 ))  # fmt: skip
 
 # Owners in `Declarations.members` that are not symbols.

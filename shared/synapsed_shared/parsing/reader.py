@@ -290,6 +290,7 @@ class Reader:
         for each in outwards(scope):
             if each.owner and each.parent:
                 chain = self.instance(each.owner, each if each.kind == "extension" else each.parent)
+                chain = chain.removesuffix(facts.SEPARATOR + facts.SHARED)
                 root, _, steps = chain.partition("\t")
                 own = root[0] == facts.SYMBOL and steps == facts.INSTANCE
                 return facts.SELF + root[1:] if own else chain

@@ -267,6 +267,8 @@ class Generic(Shape, frozen=True):
             return reader.instance(base, scope)
         if name in language.wrappers:
             return reader.instance(arguments[0], scope)
+        if name in language.shared_pointers:
+            return extend(reader.instance(arguments[0], scope), facts.SHARED)
         if name in language.metatypes:
             return reader.instance(arguments[0], scope).removesuffix("\t" + facts.INSTANCE)
         if name.lower() == "tuple" and text_of(arguments[-1]) != "...":

@@ -122,3 +122,18 @@ def test_a_later_wildcard_replaces_an_imported_name(graph_of):
     graph.save({"a.py": "from one import f, g\nfrom two import *\nf()"})
     graph.save({"two.py": "def other(): ..."})
     assert graph.calls == {"a.py -> one.py:f", "b.py -> one.py:f"}
+
+
+def test_cloning_a_shared_pointer_is_not_proven_to_clone_its_value(graph_of):
+    source = """
+        struct A; impl A { fn m(&self) {} }
+        impl Clone for A { fn clone(&self) -> A { A } }
+        struct Holder { a: Arc<A> }
+        fn shared(h: Holder) { h.a.clone(); h.a.m() }
+        fn plain(a: &A) { a.clone(); }
+    """
+    assert graph_of({"lib.rs": source}).calls == {
+        "lib.rs:shared ~> lib.rs:A.clone",
+        "lib.rs:shared -> lib.rs:A.m",
+        "lib.rs:plain -> lib.rs:A.clone",
+    }

@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable
 
+from msgspec.structs import replace
+
 from synapsed_ingest.graph.guesses import Guesses
 from synapsed_ingest.graph.hierarchy import Hierarchy
 from synapsed_ingest.graph.modules import Modules
@@ -23,6 +25,8 @@ from synapsed_shared.parsing.facts import (
 # Foreign types that say nothing about a value.
 _ANYTHING = frozenset(("Any", "any", "object", "Object", "dynamic"))
 _NOT_OURS = (Is.FOREIGN, Is.OUTSIDE, Is.UNBOUND)
+# The `item` of an instance that is behind a shared pointer.
+_POINTER = Value(Is.FOREIGN, FOREIGN.file, facts.SHARED)
 _RECEIVER_STEPS = ("", "\t:", "\t.\t:", "\t.\t(")
 # More definitions of one name than this are generated code. Each call would get an edge to each.
 MAX_TWINS = 100
@@ -219,6 +223,8 @@ class Resolver:
             if name in ("__class__", "__dict__"):
                 return owner.tagged(Is.SYMBOL) if name == "__class__" else FOREIGN
             if found := self.hierarchy.member(owner, name, call):
+                if owner.item is _POINTER and name == "clone":
+                    found = found.doubted()
                 if call and found.tag == Is.SYMBOL:
                     found = Value(Is.SYMBOL, found.file, found.name, owner, found.sure)
                 return found.as_sure_as(owner)
@@ -262,6 +268,8 @@ class Resolver:
             return self._output(value, step[1:])
         if mark == facts.DOUBT:
             return value.doubted()
+        if mark == facts.SHARED:
+            return replace(value, item=_POINTER) if value.tag == Is.INSTANCE else value
         if mark == facts.SCOPE:
             # A namespace that is not found may have been opened by a macro.
             return LOST if value.tag == Is.UNBOUND else value

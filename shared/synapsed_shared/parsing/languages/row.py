@@ -77,6 +77,8 @@ class Language:
     wrappers: frozenset[str] = frozenset()
     sequences: frozenset[str] = frozenset()
     mappings: frozenset[str] = frozenset()
+    # Wrappers whose `clone` copies the pointer and not the value.
+    shared_pointers: frozenset[str] = frozenset()
     # Generic types that mean the class itself and not an instance, such as `type[T]`.
     metatypes: frozenset[str] = frozenset()
     # Methods of those containers that return one item, and that return the same items.
