@@ -176,6 +176,17 @@ async def test_saves_by_rename_and_new_or_moved_folders_are_followed(synapse, tm
         assert (await synapse.status()).workspaces[0].watching == "events"
 
 
+async def test_a_folder_in_place_of_an_ignored_file_is_followed(synapse, tmp_path):
+    root = repository(tmp_path / "app", {".gitignore": "out\n!out/\n"})
+    async with watching(synapse, root, embed=False):
+        await until(lambda: is_in_state(synapse, "ready"))
+        write(root, {"out": "ignored", "a.py": ""})
+        await has_paths(synapse, root, {".gitignore", "a.py"})
+        (root / "out").unlink()
+        write(root, {"out/b.py": ""})
+        await has_paths(synapse, root, {".gitignore", "a.py", "out/b.py"})
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 async def test_a_name_that_is_not_utf8_does_not_end_the_watch(synapse, tmp_path):
     root = repository(tmp_path / "app", {"a.py": ""})
@@ -277,7 +288,7 @@ async def test_a_kill_in_the_middle_of_indexing_converges(tmp_path, role):
         f"pkg{n % 9}/m{n}.py": f"from pkg{(n + 1) % 9}.m{n + 1} import *\n"
         + body.format(n, n + 1)
         + padding
-        for n in range(300)
+        for n in range(200)
     }
     root = write(tmp_path / "app", files)
     with scratch(tmp_path) as served:

@@ -9,6 +9,7 @@ from synapsed_ingest.watcher import Watcher
 
 _BLIND_RESCAN_SECONDS = 3.0
 _MAX_IGNORED = 10_000
+_IGNORED_PAUSE_SECONDS = 2.0
 _NO_EVENTS = "A change came with no file event, as on some network and container mounts."
 
 
@@ -18,8 +19,11 @@ class Hints:
         self._wake = wake
         self._saved: set[str] = set()
         self._unchecked: set[str] = set()
-        # Spares a new listing each time a log or a build product is written.
+        # Spares a new listing each time a log or a build product is written. Their events are put
+        # off rather than dropped: a file that was briefly gone looks like an ignored one.
         self._ignored: set[str] = set()
+        self._put_off: set[str] = set()
+        self._put_off_until = 0.0
         self._rescanned = time.monotonic()
         self._missed_events = False
         loop = asyncio.get_running_loop()
@@ -56,6 +60,9 @@ class Hints:
 
     def take_unchecked(self) -> set[str]:
         unchecked, self._unchecked = self._unchecked, set()
+        if self._put_off and time.monotonic() > self._put_off_until:
+            unchecked, self._put_off = unchecked | self._put_off, set()
+            self._put_off_until = time.monotonic() + _IGNORED_PAUSE_SECONDS
         return unchecked
 
     def timer_is_due(self) -> bool:
@@ -68,6 +75,7 @@ class Hints:
         rules_changed = "" in paths or any(path.endswith(".gitignore") for path in paths)
         if rules_changed or len(self._ignored) > _MAX_IGNORED:
             self._ignored.clear()
+        self._ignored -= paths
         self._ignored |= {path for path in difference.ignored if not path.endswith(".gitignore")}
         if self._watcher:
             self._watcher.cover(difference.folders)
@@ -77,6 +85,7 @@ class Hints:
 
     def _on_events(self, paths: frozenset[str]) -> None:
         self._missed_events = False
+        self._put_off |= paths & self._ignored
         if fresh := paths - self._ignored:
             self._saved |= fresh
             self._wake.set()
