@@ -37,9 +37,10 @@ class ParserPool:
 
     async def keep_one_ready(self) -> None:
         """Have a process waiting for the next save, and give back the memory of any others."""
-        if time.monotonic() - self._last_used > _IDLE_SECONDS:
-            while len(self._idle) > 1:
-                await _stop(self._idle.pop(0))
+        if len(self._idle) > 1 and time.monotonic() - self._last_used > _IDLE_SECONDS:
+            # After a large run each has grown to thrice the size of a new one.
+            self._last_used = 0
+            await self.close()
         if not self._last_used:
             self._last_used = time.monotonic()
             self._idle.append(await self._start())

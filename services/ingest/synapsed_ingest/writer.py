@@ -1,6 +1,7 @@
 """Writing one workspace's index. Every method blocks, and each change is one transaction."""
 
-from collections.abc import Collection, Iterable
+import contextlib
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,7 +69,7 @@ class IndexWriter:
             "PRAGMA wal_autocheckpoint = 4000"
         ).fetchall()
         if not self._value("SELECT count(*) FROM sqlite_schema"):
-            with self._db:
+            with self._changing_nodes():
                 self._db.execute(SCHEMA)
                 self._add_folder("")
         self._graph = GraphUpdater(self._db)
@@ -116,7 +117,7 @@ class IndexWriter:
         return changed
 
     def apply(self, updates: Collection[FileUpdate], removals: Collection[str] = ()) -> None:
-        with self._db:
+        with self._changing_nodes():
             emptied: set[str] = set()
             for path in removals:
                 self.counts.entities_deleted += len(self._remove(path))
@@ -145,7 +146,7 @@ class IndexWriter:
         self, updates: list[FileUpdate], removals: list[str], links: Iterable[tuple[int, int]]
     ) -> None:
         """``links``, pairs of a commit's key and a file's, replace all that there were."""
-        with self._db:
+        with self._changing_nodes():
             self._db.execute(
                 "DELETE FROM edges WHERE file IN (SELECT key FROM files f CROSS JOIN nodes n"
                 " ON n.id = f.first_node WHERE path > ?1 AND path < ?1 || 'g')",
@@ -205,6 +206,18 @@ class IndexWriter:
         self._db.wal_checkpoint()
         self._db.release_memory()
 
+    @contextlib.contextmanager
+    def _changing_nodes(self) -> Iterator[None]:
+        """A transaction whose words go in last, or FTS5 would write a segment for each file."""
+        self._new_words: list[tuple[int, str, str, str]] = []
+        with self._db:
+            yield
+            self._db.executemany(
+                "INSERT INTO words (rowid, name, context, body) VALUES (?, ?, ?, ?)",
+                self._new_words,
+            )
+        self._new_words = []
+
     def _replace(self, update: FileUpdate, analysis: Analysis) -> None:
         before = self._remove(update.path)
         if not analysis.skipped:
@@ -240,10 +253,7 @@ class IndexWriter:
             " signature, doc, start_line, end_line, card) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)",
             [(n, file_id, *msgspec.structs.astuple(node)[:_NODE_COLUMNS]) for n, node in nodes],
         )
-        self._db.executemany(
-            "INSERT INTO words (rowid, name, context, body) VALUES (?, ?, ?, ?)",
-            [(n, node.name_words, node.context_words, node.body_words) for n, node in nodes],
-        )
+        self._new_words += [(n, x.name_words, x.context_words, x.body_words) for n, x in nodes]
         self._db.executemany(
             "INSERT INTO pending_vectors SELECT ?1, ?2, ?3, ?4"
             " WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE card = ?3)",
