@@ -40,7 +40,8 @@ class Tool:
         inherited = {
             k: v for k, v in os.environ.items() if not k.startswith(("SYNAPSE_", "PYTHON"))
         }
-        return inherited | self.variables
+        # A tool's own `git status` must not hold the lock that the branch switch needs.
+        return inherited | self.variables | {"GIT_OPTIONAL_LOCKS": "0"}
 
     def run(self, *arguments: str | Path, cwd: Path) -> str:
         return subprocess.run(
