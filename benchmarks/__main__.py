@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import logging
 import statistics
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -106,7 +107,13 @@ async def _speed(work: Path, source: Path, model: Path | None, only: tuple[str, 
             with tempfile.TemporaryDirectory() as scratch:
                 home = Path(scratch).resolve()
                 trial = speed.Trial(make_tool(home), source, home)
-                await measure(trial)
+                try:
+                    await measure(trial)
+                except Exception:
+                    # A peer's server sometimes fails to restart; the other figures still stand.
+                    if name == "synapsed":
+                        raise
+                    logging.exception("%s failed, so its column is incomplete.", name)
                 columns.setdefault(name, {}).update(trial.figures)
     names = dict.fromkeys(name for figures in columns.values() for name in figures)
     rows = [[name, *(figures.get(name, "") for figures in columns.values())] for name in names]

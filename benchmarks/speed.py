@@ -218,7 +218,7 @@ async def _time_first_index(
             asked = time.perf_counter()
             await trial.search(client)
             times.append(1000 * (time.perf_counter() - asked))
-        await asyncio.sleep(0.25)
+        await asyncio.sleep(0.1 if state == "indexing" else 0.25)
 
 
 def _code_is_in(store: Store) -> bool:
