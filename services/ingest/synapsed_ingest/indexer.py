@@ -122,7 +122,9 @@ class Indexer:
         while True:
             self._wake.clear()
             # Watches follow a folder that moves with its parent, and no event says so.
-            if file_identity(self._root) != folder:
+            if (now := file_identity(self._root)) is None:
+                self._hints.check()  # which fails, saying that the folder is gone
+            elif now != folder:
                 raise IndexLost(f"The index of {self._root} is of a folder that has moved.")
             if not self._writer.is_in_place():
                 raise IndexLost(f"The index of {self._root} was deleted.")
