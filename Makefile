@@ -12,6 +12,7 @@ run: setup
 
 # More workers than a small machine has cores, since many tests wait for other processes.
 test: .venv/.dev
+	@$(BIN)/python -c 'import synapsed; synapsed.load_embedder()'  # download it before any test waits
 	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
