@@ -60,7 +60,7 @@ def _adopt(settings: Settings, path: Path, graph: str | None, notify: Notify) ->
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
-    from synapsed_query.context import open_service
+    from synapsed_query.opening import open_service
     from synapsed_query.transfer.adopting import adopt
 
     async def run() -> str:

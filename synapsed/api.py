@@ -12,7 +12,8 @@ import msgspec
 
 from synapsed.adoption import with_own_store
 from synapsed_query.catalog import Workspace
-from synapsed_query.context import Caller, Context, open_service
+from synapsed_query.context import Caller, Context
+from synapsed_query.opening import open_service
 from synapsed_query.operation import Operation, RequestT, parse_request
 from synapsed_query.operations import (
     briefing,

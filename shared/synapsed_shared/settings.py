@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 import platformdirs
@@ -26,11 +26,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """Each field is the variable ``SYNAPSE_`` + its name in capitals."""
 
     db_path: str = msgspec.field(default_factory=_default_db_path)
+    database_url: str = ""
     host: str = "127.0.0.1"
     port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 8765
     token: str = ""
     no_auth: bool = False
     allowed_hosts: tuple[str, ...] = ()
+    cors_origins: tuple[str, ...] = ()
+    max_connections: Annotated[int, msgspec.Meta(ge=1)] = 4096
+    log_format: Literal["text", "json"] = "text"
     web: bool = True
     web_open: bool = False
     demo: bool = False
@@ -38,6 +42,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     demo_interval: Annotated[int, msgspec.Meta(ge=10, le=86_400_000)] = 1000
     demo_seed: int = 42
     embedding_model: str = DEFAULT_MODEL
+    embedding_url: str = ""
+    embedding_api_key: str = ""
     model_dir: str = ""
     allow_remote_model: bool = False
     no_remote_model: bool = False

@@ -26,7 +26,7 @@ def export(file: Path, projects: tuple[str, ...]) -> None:
     """
     import asyncio
 
-    from synapsed_query.context import open_service
+    from synapsed_query.opening import open_service
     from synapsed_query.transfer import export as exporting
     from synapsed_shared.errors import NotFound
 
@@ -65,8 +65,9 @@ def import_(file: Path, project: str | None, as_json: bool) -> None:
     """
     import asyncio
 
-    from synapsed_query.context import Caller, Context, open_service
+    from synapsed_query.context import Caller, Context
     from synapsed_query.knowledge.model import DEFAULT_GRAPH
+    from synapsed_query.opening import open_service
     from synapsed_query.transfer.importing import Report, import_from
 
     settings = options.current_settings()

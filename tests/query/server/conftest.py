@@ -10,7 +10,8 @@ import msgspec
 import pytest
 import uvicorn
 
-from synapsed_query.context import Context, open_service
+from synapsed_query.context import Context
+from synapsed_query.opening import open_service
 from synapsed_query.operation import Request, operation
 from synapsed_query.server.app import create_app
 from synapsed_shared.errors import Conflict

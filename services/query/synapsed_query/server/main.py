@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 import uvicorn
 
 from synapsed_query.background import background
-from synapsed_query.context import open_service
 from synapsed_query.memory.retention import collect_weekly
+from synapsed_query.opening import open_service
 from synapsed_query.operations import all_operations
 from synapsed_query.server import wire
 from synapsed_query.server.access import is_loopback, owner_token
