@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 SOURCE := synapsed shared services
 
-.PHONY: setup run test lint lock bench
+.PHONY: setup run test test-system model lint lock bench
 
 setup: .venv/.runtime
 
@@ -11,9 +11,15 @@ run: setup
 	$(BIN)/synapsed serve $(if $(REPO),"$(REPO)")
 
 # More workers than a small machine has cores, since many tests wait for other processes.
-test: .venv/.dev
-	@$(BIN)/python -c 'import synapsed; synapsed.load_embedder()'  # download it before any test waits
-	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
+test: model
+	$(BIN)/pytest --numprocesses 4 --dist worksteal -m "not system" $(ARGS)
+
+test-system: model
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m system $(ARGS)
+
+# Downloaded before any test waits for it.
+model: .venv/.dev
+	@$(BIN)/python -c 'import synapsed; synapsed.load_embedder()'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
