@@ -3,6 +3,7 @@ import os
 import pytest
 
 from synapsed import Settings, Synapse, load_embedder
+from tests.support.postgres import Postgres
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +19,20 @@ def scratch_store(monkeypatch, tmp_path):
 def embedder():
     """The real model, loaded once."""
     return load_embedder(Settings())
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A server that tests share. One that stops it makes its own, with `Postgres()`."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    url = postgres.new_database()
+    yield url
+    postgres.drop_database(url)
 
 
 @pytest.fixture
