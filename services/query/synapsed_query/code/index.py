@@ -96,8 +96,7 @@ class Index:
 
     async def _read_common_words(self) -> None:
         try:
-            async with self.snapshot() as snapshot:
-                words = await ranking_rows.common_words(snapshot, _COMMON_WORD_NODES)
+            words = await ranking_rows.common_words(self.rows, _COMMON_WORD_NODES)
             totals = itertools.accumulate(count for _, count in words)
             fitting = [
                 (w, t) for (w, _), t in zip(words, totals, strict=True) if t < CAPACITY * 0.8
@@ -109,6 +108,7 @@ class Index:
                     if table.postings_cache is not self._warmed:
                         return
                     await table.postings(snapshot, [word for word, _ in group])
+                await asyncio.sleep(0)
         except Unavailable:
             pass  # the next search says why
         finally:
@@ -127,7 +127,7 @@ class Index:
         identity = file_identity(self.path)
         if self._connection is None or identity != self._identity or self._is_stand_in:
             await self._close()
-            self._connection = await Connection.open(self._connect)
+            self._connection = await Connection.open(self._connect, only_reads=True)
             self._identity = identity
         return self._connection
 

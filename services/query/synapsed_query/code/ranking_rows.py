@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from synapsed_query.code.snapshot import Snapshot, integers, json_list, phrase
+from synapsed_query.code.snapshot import Rows, Snapshot, integers, json_list, phrase
 
 # As two strings, since a Python tuple per row would cost more than the search. A word in a node's
 # name counts for more than one in its path or owner, and that for more than one in its body.
@@ -35,9 +35,12 @@ async def postings(
     return [(integers(ids), (integers(scores) / 1e9).astype(np.float32)) for ids, scores in rows]
 
 
-async def common_words(snapshot: Snapshot, at_least: int) -> list[tuple[str, int]]:
-    """The words that many nodes have, with how many, the commonest first."""
-    return await snapshot.rows(
+async def common_words(rows: Rows, at_least: int) -> list[tuple[str, int]]:
+    """The words that many nodes have, with how many, the commonest first.
+
+    Not in a snapshot, which making the table could end.
+    """
+    return await rows(
         "CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, words, row);"
         "SELECT term, doc FROM temp.vocabulary WHERE doc >= ? ORDER BY doc DESC",
         (at_least,),

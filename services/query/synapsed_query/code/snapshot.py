@@ -11,6 +11,8 @@ from synapsed_query.connection import Connection
 from synapsed_shared.index_format import COMMITS, Progress, unpack_text
 from synapsed_shared.scopes import Scope
 
+Rows = Callable[[str, Sequence[object]], Awaitable[list[Any]]]
+
 _NODES = (
     "SELECT n.id, n.key, n.parent, n.type, n.kind, n.name, n.qualified_name, n.signature, n.doc,"
     " n.start_line, n.end_line, n.file_id, f.path, f.role"
@@ -223,7 +225,7 @@ class Snapshot:
 
 
 async def nodes_with_texts(
-    rows: Callable[[str, Sequence[object]], Awaitable[list[Any]]],
+    rows: Rows,
     keys: Iterable[int],
     piece_ids: Iterable[int],
     with_text: Iterable[int],
