@@ -11,6 +11,14 @@ class InvalidRequest(SynapseError):
     status = 400
 
 
+class Unauthorized(SynapseError):
+    status = 401
+
+
+class Forbidden(SynapseError):
+    status = 403
+
+
 class NotFound(SynapseError):
     status = 404
 
@@ -19,6 +27,14 @@ class Conflict(SynapseError):
     """The request is well formed, but the stored state does not allow it."""
 
     status = 409
+
+
+class TooLarge(InvalidRequest):
+    status = 413
+
+
+class TooManyRequests(SynapseError):
+    status = 429
 
 
 class Unavailable(SynapseError):

@@ -12,6 +12,8 @@ from synapsed_shared.errors import InvalidRequest
 from synapsed_shared.store import Store
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+# The settings that are never shown or recorded. A URL may hold a password.
+SECRETS = ("database_url", "embedding_api_key", "embedding_url", "redis_url", "token")
 
 _SWITCHES = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
     ("0", "false", "no", "off"), False
@@ -35,6 +37,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     cors_origins: tuple[str, ...] = ()
     max_connections: Annotated[int, msgspec.Meta(ge=1)] = 4096
     log_format: Literal["text", "json"] = "text"
+    shutdown_delay_seconds: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
     web: bool = True
     web_open: bool = False
     demo: bool = False
@@ -84,6 +87,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def store(self) -> Store:
         return Store(Path(self.db_path))
+
+    def __rich_repr__(self) -> list[tuple[str, Any]]:  # type: ignore[override]
+        fields = msgspec.structs.asdict(self).items()
+        return [(name, "***" if value and name in SECRETS else value) for name, value in fields]
+
+    def __repr__(self) -> str:
+        return f"Settings({', '.join(f'{n}={value!r}' for n, value in self.__rich_repr__())})"
 
 
 _OTHER_NAMES = {"host": ("SYNAPSE_SSE_HOST",), "port": ("SYNAPSE_WEB_PORT",)}
