@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -18,6 +19,7 @@ from synapsed_shared.vectors import Vectors, normalize
 logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = 60.0
+_QUERIES_PER_BATCH = 8
 
 
 class Model:
@@ -32,6 +34,8 @@ class Model:
         self._given = embedder
         self._loading: Future[Embedder] | None = None
         self._started = 0.0
+        self._queries: deque[tuple[str, asyncio.Future[Vectors]]] = deque()
+        self._is_embedding_queries = False
 
     @property
     def is_wanted(self) -> bool:
@@ -63,16 +67,36 @@ class Model:
 
     async def embed(self, texts: Sequence[str], patience: float | None = None) -> Vectors:
         """One vector of unit length per text, or Unavailable with the reason."""
-        embedder = await self.embedder(patience)
-        try:
-            vectors = normalize(await asyncio.to_thread(embedder.embed, texts))
-        except Exception as error:
-            raise Unavailable(f"The embedder {embedder.name} failed: {error}") from error
-        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
-            raise Unavailable(
-                f"The embedder {embedder.name} must give one row of finite numbers per text."
-            )
-        return vectors
+        return await asyncio.to_thread(_embed, await self.embedder(patience), texts)
+
+    def embed_query(self, embedder: Embedder, text: str) -> asyncio.Future[Vectors]:
+        """Start now, in a thread. Queries that come meanwhile share the next batch."""
+        vector: asyncio.Future[Vectors] = asyncio.get_running_loop().create_future()
+        self._queries.append((text, vector))
+        if not self._is_embedding_queries:
+            self._embed_queries(embedder)
+        return vector
+
+    def _embed_queries(self, embedder: Embedder) -> None:
+        count = min(len(self._queries), _QUERIES_PER_BATCH)
+        self._is_embedding_queries = bool(count)
+        if not count:
+            return
+        texts, wanted = zip(*(self._queries.popleft() for _ in range(count)), strict=True)
+
+        def deliver(batch: asyncio.Future[Vectors]) -> None:
+            error = batch.exception()
+            for position, vector in enumerate(wanted):
+                if vector.cancelled():
+                    continue
+                if error:
+                    vector.set_exception(error)
+                else:
+                    vector.set_result(batch.result()[position])
+            self._embed_queries(embedder)
+
+        loop = asyncio.get_running_loop()
+        loop.run_in_executor(None, _embed, embedder, texts).add_done_callback(deliver)
 
     def _load_onnx(self) -> Embedder:
         files = find_model(self._settings)
@@ -93,3 +117,17 @@ class Model:
             )
             logger.warning("%s", reason)
             loading.set_exception(Unavailable(reason))
+
+
+def _embed(embedder: Embedder, texts: Sequence[str]) -> Vectors:
+    try:
+        vectors = normalize(embedder.embed(texts))
+    except Unavailable:
+        raise
+    except Exception as error:
+        raise Unavailable(f"The embedder {embedder.name} failed: {error}") from error
+    if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+        raise Unavailable(
+            f"The embedder {embedder.name} must give one row of finite numbers per text."
+        )
+    return vectors

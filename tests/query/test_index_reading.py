@@ -42,7 +42,7 @@ async def test_the_scan_in_ram_gives_sqlite_vecs_exact_answer_across_edits(
         await synapse.index(write(tmp_path / "app", edit))
         async with index.snapshot() as snapshot:
             tables.append(table := await index.table(snapshot))
-        cosines = table.cosines(vector)
+        cosines = table.vectors.cosines(vector, np.arange(len(table.ids)))
         scanned = dict(zip(table.ids[table.alive], cosines[table.alive], strict=True))
         expected = exact.execute(
             "SELECT n.id, 1 - vec_distance_cosine(vec_int8(vector), vec_int8(?))"

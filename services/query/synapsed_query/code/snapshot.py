@@ -90,6 +90,9 @@ class Snapshot:
     async def progress(self) -> Progress:
         return _progress(await self._value("SELECT value FROM meta WHERE name = 'progress'"))
 
+    async def data_version(self) -> int:
+        return int(await self._value("PRAGMA data_version"))
+
     async def versions(self) -> Versions:
         [(last_node, last_vector, model, progress), (data,)] = await self.rows(
             "SELECT (SELECT seq FROM sqlite_sequence WHERE name = 'nodes'),"

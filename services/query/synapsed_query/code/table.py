@@ -3,18 +3,16 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 
 from synapsed_query.code import ranking_rows
 from synapsed_query.code.file_names import FileNames
 from synapsed_query.code.postings import Postings, PostingsCache
+from synapsed_query.code.scan import Scores as Scores
+from synapsed_query.code.scan import Slots as Slots
+from synapsed_query.code.scan import VectorScan
 from synapsed_query.code.snapshot import Snapshot, Versions
-from synapsed_shared.vectors import Vectors, quantize
-
-Slots = NDArray[np.intp]
-Scores = NDArray[np.float32]
 
 _PAGE = 10_000
 # Averages and counts over the whole index are worked out again once this share of it has changed.
@@ -50,18 +48,18 @@ class NodeTable:
         self.derived: dict[Hashable, Any] = {}
         # A new one when the old one's scores have drifted.
         self.postings_cache = PostingsCache()
-        self._edition = 0
+        self.vectors = VectorScan()
+        # Changes whenever the nodes do.
+        self.edition = 0
         self._changed = 0
         self._users_are_behind = True
         self._file_ids = np.zeros(0, np.int64)
-        self._vectors = np.zeros((0, 0), np.int8)
-        self._inverse_norms: Scores = np.zeros(0, np.float32)
 
     async def caught_up(self, snapshot: Snapshot) -> "NodeTable":
         """This table with what it lacks added, or a new one when that is less work."""
-        now = await snapshot.versions()
-        if now.data == self.versions.data:
+        if await snapshot.data_version() == self.versions.data:
             return self
+        now = await snapshot.versions()
         is_mostly_dead = len(self.alive) > 2 * np.count_nonzero(self.alive) + _PAGE
         table = (
             NodeTable() if is_mostly_dead or self.versions.model not in ("", now.model) else self
@@ -70,21 +68,7 @@ class NodeTable:
         return table
 
     async def postings(self, snapshot: Snapshot, words: Sequence[str]) -> list[Postings]:
-        return await self.postings_cache.get(snapshot, words, self.ids, self.alive, self._edition)
-
-    def cosines(self, vector: Vectors) -> Scores:
-        """The cosine of every node with ``vector``; 0 for one that has no vector."""
-        count = len(self.ids)
-        if self._vectors.shape[1] != len(vector):
-            return np.zeros(count, np.float32)
-        query = quantize(vector)[None]
-        cosines: Scores = np.asarray(numkong.dot(self._vectors[:count], query), np.float32)
-        cosines *= self._inverse_norms
-        cosines /= max(float(np.linalg.norm(query)), 1.0)
-        return cosines
-
-    def has_vectors(self) -> bool:
-        return bool(self._vectors.size)
+        return await self.postings_cache.get(snapshot, words, self.ids, self.alive, self.edition)
 
     def slots_of(self, ids: Sequence[int] | NDArray[np.int64]) -> Slots:
         return np.searchsorted(self.ids, ids)
@@ -97,7 +81,7 @@ class NodeTable:
         for after in range(self.versions.last_vector, now.last_vector if had_nodes else 0, _PAGE):
             if rows := await ranking_rows.vectors_between(snapshot, after, after + _PAGE):
                 ids, vectors = zip(*rows, strict=True)
-                self._put_vectors(self.slots_of(ids), vectors)
+                self.vectors = self.vectors.extended(len(self.ids), self.slots_of(ids), vectors)
         # Edges are complete only once indexing is.
         if self._users_are_behind and now.progress.state != "indexing":
             self.users = dict(await ranking_rows.users_per_file(snapshot))
@@ -119,7 +103,7 @@ class NodeTable:
         self.file_start = np.searchsorted(self.file, np.arange(len(self.paths)))
         self.file_sizes = np.diff(self.file_start, append=len(self.ids))
         self.derived = {}
-        self._edition += 1
+        self.edition += 1
         added = len(self.ids) - had
         self._changed += max(added, had_alive + added - self.node_count)
         if self._changed > _DRIFT * self.node_count or self.node_count < _PAGE:
@@ -150,23 +134,8 @@ class NodeTable:
         for slot, key in enumerate(self.keys[file_start:].tolist(), file_start):
             first_with_key.setdefault(key, slot)
         self.owner = _extended(self.owner, [first_with_key[key] for key in keys])
-        self._inverse_norms = _extended(self._inverse_norms, np.zeros(len(rows)))
-        slots = [slot for slot, vector in enumerate(vectors, start) if vector]
-        self._put_vectors(np.array(slots, np.intp), [vector for vector in vectors if vector])
-
-    def _put_vectors(self, slots: Slots, vectors: Sequence[bytes]) -> None:
-        width = len(vectors[0]) if vectors else self._vectors.shape[1]
-        if len(self._vectors) < len(self.ids) or width != self._vectors.shape[1]:
-            # With room to spare, so that a save copies nothing. Untouched pages cost no memory.
-            grown = np.zeros((2 * len(self.ids), width), np.int8)
-            if self._vectors.size:
-                grown[: len(self._vectors)] = self._vectors
-            self._vectors = grown
-        if vectors:
-            matrix = np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), width)
-            self._vectors[slots] = matrix
-            squares = np.einsum("ij,ij->i", matrix, matrix, dtype=np.int32)
-            self._inverse_norms[slots] = 1 / np.sqrt(np.maximum(squares, 1))
+        slots = np.array([slot for slot, vector in enumerate(vectors, start) if vector], np.intp)
+        self.vectors = self.vectors.extended(len(self.ids), slots, list(filter(None, vectors)))
 
 
 def _extended(array: NDArray[Any], values: Any) -> NDArray[Any]:

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from synapsed_query.code import ranking_rows
 from synapsed_query.code.postings import Postings
 from synapsed_query.code.snapshot import Snapshot
 from synapsed_query.code.table import NodeTable, Scores, Slots
+from synapsed_shared.vectors import Vectors
 from synapsed_shared.words import index_words, query_tokens
 
 _IDENTIFIER = re.compile(r"[^\W\d][\w$]*(?:(?:\.|::)[^\W\d]\w*)*")
@@ -94,19 +96,21 @@ async def lexical_scores(
         scores[table.slots_of([node_id])] += score
     scores *= priors
     # Whoever quotes a line wants that line, in whatever kind of file.
-    if len(found) == len(words):
+    if len(found) == len(words) and len(slots := _having_all(found)):
+        first, last = table.ids[slots[[0, -1]]].tolist()
         quoted = table.slots_of(
-            await ranking_rows.quoting(snapshot, index_words(text), _MAX_QUOTING)
+            await ranking_rows.quoting(snapshot, index_words(text), first, last, _MAX_QUOTING)
         )
         certainty = min(len(tokens) / 4, 1) / math.sqrt(len(quoted) or 1)
         scores[quoted] += w.quotation * certainty * (priors[quoted] > 0)
     return scores
 
 
-def vector_scores(table: NodeTable, cosines: Scores, slots: Slots) -> Scores:
+def vector_scores(table: NodeTable, vector: Vectors, slots: Slots) -> Scores:
     """A node's own likeness to the query and, more faintly, its file's. Without priors."""
-    own = np.where(cosines[slots] != 0, cosines[slots], cosines[table.owner[slots]])
-    of_file = np.maximum(cosines[table.file_start[table.file[slots]]], 0)
+    asked = np.concatenate([slots, table.owner[slots], table.file_start[table.file[slots]]])
+    own, of_owner, of_file = table.vectors.cosines(vector, asked).reshape(3, -1)
+    own, of_file = np.where(own != 0, own, of_owner), np.maximum(of_file, 0)
     share = WEIGHTS.file_cosine / (WEIGHTS.cosine or 1)
     scores: Scores = np.maximum(own - _COSINE_FLOOR, 1e-3 * (own != 0)) + share * of_file
     return scores
@@ -194,6 +198,13 @@ async def _definitions(snapshot: Snapshot, text: str, tokens: list[str]) -> dict
                 depth = 1.0 if spelling.count(".") == name.count(".") + 1 else 0.8
                 scores[node_id] = max(scores.get(node_id, 0), worth * exactness * depth)
     return scores
+
+
+def _having_all(postings: Sequence[Postings]) -> NDArray[np.int32]:
+    slots, *others = sorted((each.slots for each in postings), key=len)
+    for other in others:
+        slots = slots[other.take(other.searchsorted(slots), mode="clip") == slots]
+    return slots
 
 
 def _joined_pairs(tokens: list[str]) -> list[str]:

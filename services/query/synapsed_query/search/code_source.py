@@ -1,11 +1,10 @@
 """One workspace's index as a source of search hits."""
 
-import asyncio
 import heapq
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +15,12 @@ from synapsed_query.code.table import NodeTable, Scores, Slots
 from synapsed_query.context import Context
 from synapsed_query.search import code_ranking as ranking
 from synapsed_query.search.code_neighbours import Nearness, Step, spread
-from synapsed_query.search.commits import keep_few_commits, raise_named_commits
+from synapsed_query.search.commits import raise_named_commits, surplus_commits
 from synapsed_query.search.excerpts import excerpt
 from synapsed_query.search.source import (
     CHANNEL_DEPTH,
     Candidates,
+    Embedding,
     GraphPath,
     Hit,
     Query,
@@ -33,6 +33,7 @@ from synapsed_query.workspace_state import as_requested, wait_for, warnings_abou
 from synapsed_shared.index_format import Progress, folder_of, unpack_text
 from synapsed_shared.scopes import Scope
 from synapsed_shared.store import Store
+from synapsed_shared.vectors import Vectors
 from synapsed_shared.words import query_words
 
 Mask = NDArray[np.bool_]
@@ -53,6 +54,16 @@ async def code_sources(context: Context, selection: Selection) -> Sequence[Sourc
             by_workspace[target.workspace.record.root].append(target)
     store = context.service.settings.store
     return [CodeSource(store, targets, selection) for targets in by_workspace.values()]
+
+
+class _ByWords(NamedTuple):
+    """Scores by slot, as of one edition of a table."""
+
+    table: NodeTable
+    edition: int
+    priors: Scores
+    lexical: Scores
+    best: Slots
 
 
 class CodeSource:
@@ -90,32 +101,42 @@ class CodeSource:
         return progress.state == "indexing" and (unchecked or not progress.counts.files_parsed)
 
     async def _gather(self, query: Query) -> tuple[Candidates, Progress]:
-        async with self._workspace.index.snapshot() as snapshot:
-            table = await self._workspace.index.table(snapshot)
+        index = self._workspace.index
+        async with index.snapshot() as snapshot:
+            words = await self._by_words(snapshot, await index.table(snapshot), query)
+        # Other requests have the index meanwhile.
+        embedding = await query.embedding
+        async with index.snapshot() as snapshot:
+            table = await index.table(snapshot)
+            if table is not words.table or table.edition != words.edition:
+                words = await self._by_words(snapshot, table, query)
             progress = as_requested(self._workspace, table.versions.progress)
             candidates = Candidates(blend=ranking.blend(), decay=ranking.WEIGHTS.same_file)
-            allowed = await self._allowed(snapshot, table)
-            if not allowed.any():
-                return candidates, progress
-            # The scan runs in a thread meanwhile.
-            scan = asyncio.create_task(self._cosines(table, query, progress, candidates.warnings))
-            try:
-                priors = ranking.priors(table, query.text) * allowed
-                lexical = await _lexical(snapshot, table, query, priors)
-            finally:
-                cosines = await scan
-            # Even an unlike node is offered, so that a narrow scope fills its page.
-            rough = np.maximum(cosines, np.abs(cosines) / 1000) * priors
-            if not self._selection.types:
-                keep_few_commits(table, lexical, rough)
-            slots = np.union1d(_best(table, lexical), _best(table, rough))
-            vector = ranking.vector_scores(table, cosines, slots) * priors[slots]
-            owners = self._offer(table, slots, lexical[slots], vector, candidates)
-            if query.graph_depth:
+            vector = self._comparable(table, embedding, progress, candidates.warnings)
+            _, _, priors, lexical, slots = words
+            left = () if self._selection.types else surplus_commits(table, priors, lexical, vector)
+            if len(left):
+                priors[left] = lexical[left] = 0
+                slots = _best(table, lexical)
+            likeness = np.zeros(len(slots), np.float32)
+            if vector is not None:
+                slots = np.union1d(slots, _nearest(table, vector, priors))
+                likeness = ranking.vector_scores(table, vector, slots) * priors[slots]
+            owners = self._offer(table, slots, lexical[slots], likeness, candidates)
+            if query.graph_depth and owners:
                 near = await spread(snapshot, table, _seeds(candidates, owners), query.graph_depth)
                 self._offer_neighbours(table, near, list(owners.values()), priors, candidates)
-        self._workspace.index.warm_up()
+        index.warm_up()
         return candidates, progress
+
+    async def _by_words(self, snapshot: Snapshot, table: NodeTable, query: Query) -> _ByWords:
+        allowed = await self._allowed(snapshot, table)
+        if not allowed.any():
+            nothing = np.zeros(len(allowed), np.float32)
+            return _ByWords(table, table.edition, nothing, nothing, np.zeros(0, np.intp))
+        priors = ranking.priors(table, query.text) * allowed
+        lexical = await _lexical(snapshot, table, query, priors)
+        return _ByWords(table, table.edition, priors, lexical, _best(table, lexical))
 
     async def _allowed(self, snapshot: Snapshot, table: NodeTable) -> Mask:
         types = self._selection.types or _DEFAULT_TYPES
@@ -133,25 +154,25 @@ class CodeSource:
             within |= await _within(snapshot, table, target)
         return of_type & within
 
-    async def _cosines(
-        self, table: NodeTable, query: Query, progress: Progress, warnings: list[str]
-    ) -> Scores:
+    def _comparable(
+        self, table: NodeTable, embedding: Embedding, progress: Progress, warnings: list[str]
+    ) -> Vectors | None:
+        """The query's vector, if the index has any to compare it with."""
         project = f"proj:{self._workspace.project.name}"
-        vector, model = await query.embedding
-        if vector is not None and table.versions.model not in ("", model):
+        if embedding.vector is None:
+            return None
+        if table.versions.model not in ("", embedding.model):
             warnings.append(
                 f"The vectors of {project} are from another model, so they were not searched. "
                 "They are redone when it is indexed with this one."
             )
-        elif vector is not None:
-            if progress.pending_vectors:
-                warnings.append(
-                    f"{progress.pending_vectors} parts of {project} have no vector yet and are "
-                    f"found by their words alone. {progress.model_problem}".rstrip()
-                )
-            if table.has_vectors():
-                return await asyncio.to_thread(table.cosines, vector)
-        return np.zeros(len(table.ids), np.float32)
+            return None
+        if progress.pending_vectors:
+            warnings.append(
+                f"{progress.pending_vectors} parts of {project} have no vector yet and are "
+                f"found by their words alone. {progress.model_problem}".rstrip()
+            )
+        return embedding.vector if table.vectors.width else None
 
     def _offer(
         self, table: NodeTable, slots: Slots, lexical: Scores, vector: Scores, offer: Candidates
@@ -263,19 +284,27 @@ def _seeds(candidates: Candidates, slots: dict[Hashable, int]) -> dict[int, floa
     return seeds
 
 
-def _best(table: NodeTable, scores: Scores) -> Slots:
-    """The slots of the best nodes, enough of them to make up a page of any size."""
+def _nearest(table: NodeTable, vector: Vectors, priors: Scores) -> Slots:
+    slots = table.vectors.shortlist(vector, priors)
+    cosines = table.vectors.cosines(vector, slots)
+    # Even an unlike node is offered, so that a narrow scope fills its page.
+    return _best(table, np.maximum(cosines, np.abs(cosines) / 1000) * priors[slots], slots)
+
+
+def _best(table: NodeTable, scores: Scores, slots: Slots | None = None) -> Slots:
+    """The best nodes, enough of them for a page of any size. Without ``slots``, all have scores."""
     # Each stretch's best is a lower bound that leaves little to sort.
     peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), _STRETCH))
     count = CHANNEL_DEPTH
     while True:
         least = np.partition(peaks, -count)[-count] if count < len(peaks) else 0
         best = np.flatnonzero(scores >= least if least > 0 else scores > 0)
-        if len(best) < count:
-            return best
-        best = best[np.argpartition(scores[best], -count)[-count:]]
+        is_all = len(best) < count
+        if not is_all:
+            best = best[np.argpartition(scores[best], -count)[-count:]]
+        best = best if slots is None else slots[best]
         # The pieces of one long file can fill the list.
-        if len(set(table.owner[best].tolist())) > CHANNEL_DEPTH // 2:
+        if is_all or len(set(table.owner[best].tolist())) > CHANNEL_DEPTH // 2:
             return best
         count *= 4
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from synapsed_query.code.snapshot import Snapshot
-from synapsed_query.code.table import NodeTable, Scores
+from synapsed_query.code.table import NodeTable, Scores, Slots
 from synapsed_query.targets import COMMIT_HASH
+from synapsed_shared.vectors import Vectors
 
 _UNASKED = 2
 # Enough to come first, although a commit counts for less than code.
@@ -20,9 +21,14 @@ async def raise_named_commits(
         lexical[table.slots_of([commit.id for commit in commits])] = _NAMED_SCORE
 
 
-def keep_few_commits(table: NodeTable, lexical: Scores, vector: Scores) -> None:
-    """Many commits speak of any one feature, so all but the best lose their scores."""
-    if (commit := table.classes.get(("commit", "commit"))) is not None:
-        slots = np.flatnonzero(table.node_class == commit)
-        others = slots[np.argsort(lexical[slots] + vector[slots])[:-_UNASKED]]
-        lexical[others] = vector[others] = 0
+def surplus_commits(
+    table: NodeTable, priors: Scores, lexical: Scores, vector: Vectors | None
+) -> Slots:
+    """Many commits speak of any one feature, so all but the best are left out."""
+    if "commits" not in table.derived:
+        is_commit = table.node_class == table.classes.get(("commit", "commit"), -1)
+        table.derived["commits"] = np.flatnonzero(is_commit & table.alive)
+    slots: Slots = table.derived["commits"]
+    slots = slots[priors[slots] > 0]
+    likeness = 0 if vector is None else table.vectors.cosines(vector, slots) * priors[slots]
+    return slots[np.argsort(lexical[slots] + likeness)[:-_UNASKED]]

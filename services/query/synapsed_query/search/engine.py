@@ -17,6 +17,7 @@ from synapsed_query.search.fusion import fuse
 from synapsed_query.search.source import Embedding, Hit, Query, Ranks, Selection, Source
 from synapsed_query.targets import resolve_scopes
 from synapsed_shared.errors import InvalidRequest, Unavailable
+from synapsed_shared.vectors import Vectors
 from synapsed_shared.words import query_words
 
 MAX_QUERY_CHARACTERS = 10_000
@@ -127,17 +128,18 @@ async def _prepare(
     if vector_weight:
         try:
             # Awaited here, so that no index is held while the model loads.
-            name = (await context.service.model.embedder(MODEL_PATIENCE_SECONDS)).name
-            embedding = asyncio.create_task(_embed(context, text, name, warnings))
+            embedder = await context.service.model.embedder(MODEL_PATIENCE_SECONDS)
+            vector = context.service.model.embed_query(embedder, text)
+            embedding = asyncio.create_task(_embedding(vector, embedder.name, warnings))
         except Unavailable as error:
             warnings.append(f"Searched without vectors. {error}")
     depth = clamp_count(request.graph_depth, 1, 3) if graph_weight else 0
     return Query(text, words[:_MAX_WORDS], embedding, depth)
 
 
-async def _embed(context: Context, text: str, model: str, warnings: list[str]) -> Embedding:
+async def _embedding(vector: Awaitable[Vectors], model: str, warnings: list[str]) -> Embedding:
     try:
-        return Embedding((await context.service.model.embed([text]))[0], model)
+        return Embedding(await vector, model)
     except Unavailable as error:
         warnings.append(f"Searched without vectors. {error}")
         return Embedding()
