@@ -15,6 +15,7 @@ from synapsed_query.memory.sqlite.knowledge_vectors import SqliteGraphVectorQueu
 from synapsed_query.memory.sqlite.projects import SqliteProjects
 from synapsed_query.memory.sqlite.store import SqliteMemories
 from synapsed_query.memory.sqlite.whole import SqliteWhole
+from synapsed_query.registry import Registry
 from synapsed_shared.embedder import Embedder
 from synapsed_shared.model import Model
 from synapsed_shared.settings import Settings
@@ -27,7 +28,7 @@ async def open_service(
     """Open the store, migrating its memory database if need be. The model loads on first use."""
     async with contextlib.AsyncExitStack() as stack:
         database = await stack.enter_async_context(Database.open(settings.store))
-        catalog = Catalog(settings.store, SqliteProjects(database))
+        catalog = Catalog(settings.store, Registry(SqliteProjects(database)))
         stack.push_async_callback(catalog.close)
         model = Model(settings, embedder)
         memories = Memories(await SqliteMemories.open(database), model)

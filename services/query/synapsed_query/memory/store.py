@@ -171,3 +171,14 @@ class MemoryStore(Protocol):
 
     async def without_vector(self, model: str, limit: int) -> list[Memory]:
         """Newest first."""
+
+
+class Database(Protocol):
+    """Where all of memory is kept."""
+
+    @property
+    def location(self) -> str:
+        """For messages. It holds no password."""
+
+    async def revision(self) -> int:
+        """Changes whenever any process commits. Raises Unavailable while it cannot be reached."""

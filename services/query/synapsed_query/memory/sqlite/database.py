@@ -15,6 +15,7 @@ class Database:
     """One connection that writes and one that reads, so that no read waits for a commit."""
 
     def __init__(self, path: Path, writer: Connection, reader: Connection) -> None:
+        self.location = str(path)
         self._path = path
         self._writer = writer
         self._reader = reader

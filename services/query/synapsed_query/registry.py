@@ -1,0 +1,105 @@
+"""The projects as last seen, so that code can be searched while memory cannot be reached."""
+
+import asyncio
+import contextlib
+import logging
+from pathlib import Path
+
+import msgspec
+
+from synapsed_query import projects
+from synapsed_query.projects import Checkout, Identity, Project, ProjectEdits, ProjectStore
+from synapsed_shared.errors import Unavailable
+from synapsed_shared.store import write_atomically
+
+logger = logging.getLogger(__name__)
+
+
+class _Known(msgspec.Struct, frozen=True):
+    projects: list[Project] = []
+    checkouts: list[Checkout] = []
+
+
+class Registry:
+    """Only its edits fail when the store does. ``copy`` keeps what it knows across restarts."""
+
+    def __init__(self, store: ProjectStore, copy: Path | None = None) -> None:
+        self._store = store
+        self._copy = copy
+        self._lock = asyncio.Lock()
+        self._stored = _Known()
+        if copy:
+            with contextlib.suppress(OSError, msgspec.DecodeError):
+                self._stored = msgspec.json.decode(copy.read_bytes(), type=_Known)
+        self._stored_revision: int | None = None
+        # What is stored, with a stand-in for each workspace that still waits to be registered.
+        self._known = self._stored
+        self._revision = 0
+        # Both by location.
+        self._asked: dict[str, tuple[Path, Identity]] = {}
+        self._waiting: dict[str, tuple[Path, Identity]] = {}
+
+    async def revision(self) -> int:
+        await self._refresh()
+        return self._revision
+
+    async def projects(self) -> list[Project]:
+        await self._refresh()
+        return self._known.projects
+
+    async def checkouts(self) -> list[Checkout]:
+        await self._refresh()
+        return self._known.checkouts
+
+    def edit(self) -> contextlib.AbstractAsyncContextManager[ProjectEdits]:
+        return self._store.edit()
+
+    async def register(self, root: Path, identity: Identity) -> None:
+        """Give a workspace its project: now, or else as soon as the store takes writes."""
+        self._asked[identity.location] = self._waiting[identity.location] = root, identity
+        await self._refresh()
+
+    async def _refresh(self) -> None:
+        with contextlib.suppress(Unavailable):
+            if await self._store.revision() == self._stored_revision and not self._waiting:
+                return
+        async with self._lock:
+            with contextlib.suppress(Unavailable):
+                for location, (root, identity) in list(self._waiting.items()):
+                    await projects.register(self._store, root, identity)
+                    del self._waiting[location]
+            with contextlib.suppress(Unavailable):
+                await self._load()
+            if (known := self._with_stand_ins()) != self._known:
+                self._known = known
+                self._revision += 1
+
+    async def _load(self) -> None:
+        revision = await self._store.revision()
+        if revision == self._stored_revision:
+            return
+        checkouts = await self._store.checkouts()
+        stored = _Known(await self._store.projects(), checkouts)
+        # A database that was restored from a backup may have forgotten some.
+        for location in self._asked.keys() - {checkout.location for checkout in checkouts}:
+            self._waiting[location] = self._asked[location]
+        if self._copy and stored != self._stored:
+            try:
+                write_atomically(self._copy, msgspec.json.encode(stored))
+            except OSError as error:
+                logger.warning("Could not write %s: %s.", self._copy, error.strerror)
+        self._stored, self._stored_revision = stored, revision
+
+    def _with_stand_ins(self) -> _Known:
+        """A stand-in's id is negative, so no store takes a write for it."""
+        known = _Known(list(self._stored.projects), list(self._stored.checkouts))
+        locations = {checkout.location for checkout in known.checkouts}
+        for location, (_, identity) in self._waiting.items():
+            if location not in locations:
+                key = identity.key or location
+                project = next((each for each in known.projects if each.key == key), None)
+                if project is None:
+                    name = projects.free_name(identity.name, known.projects)
+                    known.projects.append(project := Project(-len(known.projects) - 1, key, name))
+                known.checkouts.append(Checkout(location, project.id, identity.key, identity.head))
+        return known
