@@ -22,6 +22,7 @@ COMMANDS = {
     "candidate": "candidates:candidate",
     "gc": "upkeep:gc",
     "project": "upkeep:project",
+    "token": "token:token",
     "backup": "upkeep:backup",
     "migrate": "upkeep:migrate",
     "export": "transfer:export",

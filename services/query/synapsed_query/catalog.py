@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from synapsed_query.code.index import Index
+from synapsed_query.grant import Claim
 from synapsed_query.projects import (
     Identity,
     Project,
@@ -18,7 +19,7 @@ from synapsed_query.projects import (
     identify,
     register,
 )
-from synapsed_shared.errors import InvalidRequest, NotFound
+from synapsed_shared.errors import Forbidden, InvalidRequest, NotFound
 from synapsed_shared.store import Store
 from synapsed_shared.workspaces import WorkspaceRecord, read_records
 
@@ -106,6 +107,8 @@ class Catalog:
         self._workspaces: list[Workspace] = []
         self._identities: dict[str, tuple[object, Identity]] = {}
         self._indexes: dict[str, Index] = {}
+        # For each token's projects: the state that it was worked out from, and the result.
+        self._limited: dict[tuple[Claim, ...], tuple[object, LimitedCatalog]] = {}
 
     async def view(self, folder: Path | None) -> View:
         """``folder`` is the caller's, resolved."""
@@ -124,6 +127,25 @@ class Catalog:
         async with self.registry.edit() as edits:
             existing = {project.name: project for project in await edits.projects()}
             return existing.get(name) or await create_without_code(edits, name)
+
+    async def limited_to(self, claims: tuple[Claim, ...]) -> "LimitedCatalog":
+        view = await self.view(None)
+        basis, limited = self._limited.get(claims, (None, None))
+        if limited is None or basis is not view.projects:
+            limited = LimitedCatalog(view, await self._claimed(view, claims))
+            self._limited[claims] = view.projects, limited
+        return limited
+
+    async def _claimed(self, view: View, claims: tuple[Claim, ...]) -> frozenset[int]:
+        """A claim follows its project to a new name or key, but not into another by a link."""
+        by_key = {project.key: project.id for project in view.projects.values()}
+        ids = {by_key[claim.key] for claim in claims if claim.key in by_key}
+        for claim in claims:
+            if claim.key not in by_key and claim.id in by_key.values():
+                async with self.registry.edit() as edits:
+                    heir = await edits.by_key(claim.key)
+                ids |= {claim.id} if heir and heir.id == claim.id else set()
+        return frozenset(ids)
 
     async def close(self) -> None:
         while self._indexes:
@@ -177,6 +199,28 @@ class Catalog:
             if identity.location not in locations:
                 await register(self.registry, root, identity)
         return identity
+
+
+class LimitedCatalog(Catalog):
+    """Some of the projects, as they were at one moment. It has no registry to change."""
+
+    def __init__(self, whole: View, project_ids: frozenset[int]) -> None:
+        self.project_ids = project_ids
+        self._projects = {name: p for name, p in whole.projects.items() if p.id in project_ids}
+        self._workspaces = [w for w in whole.workspaces if w.project.id in project_ids]
+
+    async def view(self, folder: Path | None) -> View:
+        own = containing(self._workspaces, folder) if folder else None
+        return View(self._projects, self._workspaces, own)
+
+    async def project_named(self, name: str) -> Project:
+        """The same refusal whether or not the name is taken, which is not for it to know."""
+        if name not in self._projects:
+            raise Forbidden(
+                f"This token may not write to a project {name!r}, or make one. Its projects are: "
+                f"{', '.join(self._projects) or 'none'}."
+            )
+        return self._projects[name]
 
 
 def _modified(path: Path) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from synapsed_query.anchors.service import Anchors
 from synapsed_query.catalog import Catalog
+from synapsed_query.grant import OWNER, Grant
 from synapsed_query.knowledge.graphs import Knowledge
 from synapsed_query.memory.service import Memories
 from synapsed_query.memory.sqlite.database import Database
@@ -25,6 +26,8 @@ class Caller:
     client: str = ""
     # Only looking: its reads are not the use that keeps a memory from fading.
     peeks: bool = False
+    # Whoever can open the store itself is its owner. Over HTTP, the token says.
+    grant: Grant = OWNER
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from synapsed_query.context import Context
-from synapsed_query.operations.knowledge import Paged, as_text, read_graph
+from synapsed_query.operations.knowledge import as_text, read_graph
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,11 @@ class Resource:
 
 
 async def _read_graph(context: Context) -> str:
-    return as_text(await read_graph.run(context, Paged()))
+    return as_text(await read_graph.call(context, {}))
 
 
 async def _graph_revision(context: Context) -> int:
+    context.caller.grant.require_graph(context.caller.graph)
     async with context.service.knowledge.read(context.caller.graph) as graph:
         return await graph.revision()
 

@@ -180,13 +180,15 @@ async def _by_shorthand(view: View, text: str) -> Target:
 
 
 async def _by_absolute_path(view: View, path: Path, symbol: str) -> Target:
+    # Where a link on this machine leads is not for every caller to learn.
+    written = path
     try:
         path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
     except (OSError, ValueError, RuntimeError):
         raise InvalidRequest(f"{str(path)!r} is not a usable path.") from None
     workspace = containing(view.workspaces, path)
     if workspace is None:
-        raise NotFound(f"{path} is in no indexed workspace. {HOW_TO_ADD}")
+        raise NotFound(f"{written} is in no indexed workspace. {HOW_TO_ADD}")
     relative = clean_path(path.relative_to(workspace.root).as_posix())
     scope = Scope(workspace.project.name, relative, symbol.replace("::", "."))
     return await _at(workspace.project, workspace, scope)

@@ -42,7 +42,7 @@ class Briefing(msgspec.Struct, kw_only=True, omit_defaults=True):
     warnings: list[str]
 
 
-@operation("POST /api/context", tool="synapse_context", groups=("core",))
+@operation("POST /api/context", tool="synapse_context", groups=("core",), needs="read")
 async def brief(context: Context, request: ContextRequest) -> Briefing:
     """Start here. For a task in words, or paths or symbols: the relevant code, its callers,
     callees and memories. With neither: a map of the repository."""

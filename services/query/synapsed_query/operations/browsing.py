@@ -15,7 +15,7 @@ from synapsed_query.memory.edits import require
 from synapsed_query.memory.model import Memory, now_ms
 from synapsed_query.memory.replies import MemoryReply, describe
 from synapsed_query.memory.similar import similar_to
-from synapsed_query.memory.store import live
+from synapsed_query.memory.store import Filter, live
 from synapsed_query.operation import Request, clamp_count, operation
 from synapsed_query.operations.reading import ReadRequest
 from synapsed_query.operations.recalling import Offset
@@ -33,6 +33,7 @@ _MAX_LINE_CHARACTERS = 400
 _MAX_DIFFED_LINES = 2_000
 # Each is compared with every memory of its project.
 _COMPARED_MEMORIES = 500
+_WATCHED_CANDIDATES = 500
 _DISTINCT_FROM = "distinct_from"
 
 
@@ -46,7 +47,7 @@ class Source(msgspec.Struct):
     lines: list[list[Run]]
 
 
-@operation("GET /api/source")
+@operation("GET /api/source", needs="read")
 async def read_source(context: Context, request: SourceRequest) -> Source:
     """Up to 400 lines of a symbol or file, each as pairs of a style and its text."""
     workspace, node = await resolve_code(context, request.target)
@@ -79,7 +80,7 @@ class WholeDiffs(msgspec.Struct):
     changes: list[WholeDiff]
 
 
-@operation("GET /api/memory/{id}/diff")
+@operation("GET /api/memory/{id}/diff", needs="read")
 async def memory_diff(context: Context, request: MemoryId) -> WholeDiffs:
     """How a memory's code, and what that depends on, has changed. `anchor.diff` is cut shorter."""
     async with context.service.memories.store.read() as reads:
@@ -120,7 +121,7 @@ class SkippedFiles(msgspec.Struct):
     total: int
 
 
-@operation("GET /api/skipped")
+@operation("GET /api/skipped", needs="read")
 async def skipped_files(context: Context, request: SkippedRequest) -> SkippedFiles:
     """List the files that are left out of the index, and why. Those that git ignores are not."""
     files = []
@@ -149,7 +150,7 @@ class Pairs(msgspec.Struct):
     warnings: list[str]
 
 
-@operation("GET /api/similar")
+@operation("GET /api/similar", needs="read")
 async def similar_pairs(context: Context, request: SimilarRequest) -> Pairs:
     """List live memories that say nearly the same, the latest first. A pair is left out once the
     metadata of one has the other's id in the list `distinct_from`."""
@@ -191,14 +192,28 @@ class Revision(msgspec.Struct):
     demo: bool
 
 
-@operation("GET /api/revision")
+@operation("GET /api/revision", needs="read")
 async def store_revision(context: Context, request: RevisionRequest) -> Revision:
     """A value that differs after any change to memory or to an index. It is cheap to poll."""
-    service = context.service
+    service, grant = context.service, context.caller.grant
+    is_limited = grant.projects is not None or grant.graphs is not None
     workspaces = (await service.catalog.view(None)).workspaces
     state = (
-        await service.database.revision(),
+        await _visible_state(context) if is_limited else await service.database.revision(),
         service.settings.store.ingest_is_running(),
         [(workspace.record.requested, workspace.index.version()) for workspace in workspaces],
     )
     return Revision(str(hash64(repr(state).encode())), service.settings.demo)
+
+
+async def _visible_state(context: Context) -> object:
+    """The store's own counter would tell a limited token when others are at work."""
+    names = list((await context.service.catalog.view(None)).projects)
+    async with context.service.knowledge.read(context.caller.graph) as graph:
+        graph_revision = await graph.revision()
+    async with context.service.memories.store.read() as reads:
+        latest = [(m.id, m.updated_at) for m in await reads.select(Filter(), "updated", 1)]
+        pending = [
+            c.id for c in await reads.select_candidates(None, "pending", _WATCHED_CANDIDATES)
+        ]
+        return names, graph_revision, await reads.count(Filter()), latest, pending

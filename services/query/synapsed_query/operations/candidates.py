@@ -36,7 +36,7 @@ class CandidateState(msgspec.Struct):
     status: CandidateStatus
 
 
-@operation("POST /api/candidates", tool="synapse_record_observation", effect="write")
+@operation("POST /api/candidates", tool="synapse_record_observation", effect="write", needs="write")
 async def record_observation(context: Context, request: ObservationRequest) -> CandidateState:
     """Note something you are not sure is worth keeping. It is not searched until promoted."""
     text = checked_text(request.content)
@@ -45,8 +45,10 @@ async def record_observation(context: Context, request: ObservationRequest) -> C
         target = await resolve_target(context, request.scope_path, create=True)
         project_id, scope = target.project.id, target.scope.local
     else:
-        own = (await context.service.catalog.view(context.caller.workspace)).own
-        project_id, scope = own.project.id if own else None, None
+        view = await context.service.catalog.view(context.caller.workspace)
+        # One with no project would be shown under every project, and hidden from this token.
+        is_placed = view.own or context.caller.grant.projects is not None
+        project_id, scope = view.only_project().id if is_placed else None, None
     async with editing(context) as editor:
         candidate = Candidate(
             id=str(uuid.uuid4()),
@@ -71,7 +73,10 @@ class PromoteRequest(CandidateId):
 
 
 @operation(
-    "POST /api/candidates/{candidate_id}/promote", tool="synapse_promote_candidate", effect="write"
+    "POST /api/candidates/{candidate_id}/promote",
+    tool="synapse_promote_candidate",
+    effect="write",
+    needs="write",
 )
 async def promote_candidate(context: Context, request: PromoteRequest) -> Stored:
     """Make a pending observation a memory, at its own scope unless given another."""
@@ -97,6 +102,7 @@ async def promote_candidate(context: Context, request: PromoteRequest) -> Stored
     "POST /api/candidates/{candidate_id}/discard",
     tool="synapse_discard_candidate",
     effect="destroy",
+    needs="write",
 )
 async def discard_candidate(context: Context, request: CandidateId) -> CandidateState:
     """Reject a pending observation for good."""
@@ -131,7 +137,7 @@ class CandidateList(msgspec.Struct, omit_defaults=True):
     warnings: list[str] = []
 
 
-@operation(tool="synapse_list_candidates")
+@operation(tool="synapse_list_candidates", needs="read")
 async def list_candidates(context: Context, request: CandidatesRequest) -> CandidateList:
     """List recorded observations, newest first."""
     limit = clamp_count(request.limit, 1, 100)
@@ -148,7 +154,7 @@ class CandidatePageRequest(Request):
     offset: Offset = 0
 
 
-@operation("GET /api/candidates")
+@operation("GET /api/candidates", needs="read")
 async def page_candidates(context: Context, request: CandidatePageRequest) -> CandidateList:
     """Page through observations in full, newest first. An unknown status means all."""
     status, limit = _STATUSES.get(request.status), clamp_count(request.limit, 1, 500)

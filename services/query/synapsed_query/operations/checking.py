@@ -36,7 +36,7 @@ class Checked(msgspec.Struct):
     warnings: list[str]
 
 
-@operation("GET /api/check")
+@operation("GET /api/check", needs="read")
 async def check_memories(context: Context, request: CheckRequest) -> Checked:
     """List the stale, missing and suspect memories, in that order. With `since`, only those that
     changes after that git revision have put in doubt."""

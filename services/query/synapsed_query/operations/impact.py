@@ -45,7 +45,7 @@ class Impact(msgspec.Struct, kw_only=True, omit_defaults=True):
     warnings: list[str]
 
 
-@operation("GET /api/impact", tool="synapse_impact", groups=("core",))
+@operation("GET /api/impact", tool="synapse_impact", groups=("core",), needs="read")
 async def impact(context: Context, request: ImpactRequest) -> Impact:
     """What a change breaks: callers, tests and co-changed files of a symbol or path, or of the
     diff since a git revision (default HEAD)."""

@@ -38,6 +38,7 @@ class CreatedEntities(msgspec.Struct):
     "POST /api/knowledge/entities",
     tool="create_entities",
     effect="write",
+    needs="write",
     groups=_GROUPS,
     text=lambda result: as_text(result.entities),
 )
@@ -63,6 +64,7 @@ class CreatedRelations(msgspec.Struct):
     "POST /api/knowledge/relations",
     tool="create_relations",
     effect="write",
+    needs="write",
     groups=_GROUPS,
     text=lambda result: as_text(result.relations),
 )
@@ -97,6 +99,7 @@ class AddedObservations(msgspec.Struct):
     "POST /api/knowledge/observations",
     tool="add_observations",
     effect="write",
+    needs="write",
     groups=_GROUPS,
     text=lambda result: as_text(result.results),
 )
@@ -127,6 +130,7 @@ def _message(result: Deleted) -> str:
     "POST /api/knowledge/entities/delete",
     tool="delete_entities",
     effect="destroy",
+    needs="write",
     idempotent=True,
     groups=_GROUPS,
     text=_message,
@@ -151,6 +155,7 @@ class DeleteObservations(Request):
     "POST /api/knowledge/observations/delete",
     tool="delete_observations",
     effect="destroy",
+    needs="write",
     idempotent=True,
     groups=_GROUPS,
     text=_message,
@@ -167,6 +172,7 @@ async def delete_observations(context: Context, request: DeleteObservations) -> 
     "POST /api/knowledge/relations/delete",
     tool="delete_relations",
     effect="destroy",
+    needs="write",
     idempotent=True,
     groups=_GROUPS,
     text=_message,
@@ -183,7 +189,7 @@ class Paged(Request, kw_only=True):
     limit: Limit | None = None
 
 
-@operation("GET /api/knowledge", tool="read_graph", groups=_GROUPS, text=as_text)
+@operation("GET /api/knowledge", tool="read_graph", groups=_GROUPS, text=as_text, needs="read")
 async def read_graph(context: Context, request: Paged) -> Page:
     """Read the whole knowledge graph. A large one comes in pages: pass nextCursor as cursor."""
     async with context.service.knowledge.read(context.caller.graph) as graph:
@@ -194,7 +200,9 @@ class SearchNodes(Paged):
     query: str
 
 
-@operation("GET /api/knowledge/search", tool="search_nodes", groups=_GROUPS, text=as_text)
+@operation(
+    "GET /api/knowledge/search", tool="search_nodes", groups=_GROUPS, text=as_text, needs="read"
+)
 async def search_nodes(context: Context, request: SearchNodes) -> Page:
     """Find knowledge-graph entities whose name, type or observations contain the query, best
     first, with their relations. When few do, matches by word or meaning follow."""
@@ -207,7 +215,9 @@ class OpenNodes(Paged):
     names: list[str]
 
 
-@operation("GET /api/knowledge/entities", tool="open_nodes", groups=_GROUPS, text=as_text)
+@operation(
+    "GET /api/knowledge/entities", tool="open_nodes", groups=_GROUPS, text=as_text, needs="read"
+)
 async def open_nodes(context: Context, request: OpenNodes) -> Page:
     """Get knowledge-graph entities by exact name, with their relations."""
     async with context.service.knowledge.read(context.caller.graph) as graph:

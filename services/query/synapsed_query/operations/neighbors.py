@@ -91,7 +91,7 @@ class Neighborhood(msgspec.Struct, omit_defaults=True):
     unbound: Unbound | None = None
 
 
-@operation("GET /api/neighbors", tool="synapse_graph_neighbors")
+@operation("GET /api/neighbors", tool="synapse_graph_neighbors", needs="read")
 async def graph_neighbors(context: Context, request: NeighborsRequest) -> Neighborhood:
     """List what an entity is linked to: callers (direction in, relation CALLS), callees, imports,
     members and memories."""

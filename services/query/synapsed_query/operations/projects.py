@@ -32,7 +32,7 @@ class ProjectList(msgspec.Struct):
     projects: list[ProjectReply]
 
 
-@operation("GET /api/projects")
+@operation("GET /api/projects", needs="read")
 async def list_projects(context: Context, request: ProjectsRequest) -> ProjectList:
     """List every project, with its key, its checkouts and how many memories it has."""
     view = await context.service.catalog.view(None)
@@ -44,7 +44,7 @@ class RenameRequest(Request):
     new_name: str
 
 
-@operation("POST /api/projects/rename", effect="write")
+@operation("POST /api/projects/rename", effect="write", needs="owner")
 async def rename_project(context: Context, request: RenameRequest) -> ProjectReply:
     """Change the name in `proj:NAME`. Memories and code ids stay as they are."""
     name = checked_text(_name(request.new_name), "new name", MAX_LABEL_CHARACTERS)
@@ -65,7 +65,7 @@ class JoinRequest(Request):
     into: str
 
 
-@operation("POST /api/projects/link", effect="destroy")
+@operation("POST /api/projects/link", effect="destroy", needs="owner")
 async def link_projects(context: Context, request: JoinRequest) -> ProjectReply:
     """Make two projects one: `into` gets the memories, checkouts and keys of `name`."""
     async with context.service.catalog.registry.edit() as edits:

@@ -110,7 +110,7 @@ READERS: list[Callable[[Context, ReadRequest], Awaitable[Reading | None]]] = [
 ]
 
 
-@operation("GET /api/read", tool="synapse_read", groups=("core",))
+@operation("GET /api/read", tool="synapse_read", groups=("core",), needs="read")
 async def read(context: Context, request: ReadRequest) -> Reading:
     """Read a symbol's source, a file's outline (or its lines, given start_line), a folder's
     entries or a memory's full text."""

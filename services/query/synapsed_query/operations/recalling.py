@@ -58,7 +58,7 @@ class MemoryList(msgspec.Struct, omit_defaults=True):
     warnings: list[str] = []
 
 
-@operation("GET /api/recall", tool="synapse_recall", groups=("core",))
+@operation("GET /api/recall", tool="synapse_recall", groups=("core",), needs="read")
 async def recall(context: Context, request: RecallRequest) -> MemoryList:
     """List memories, most important first. Distrust one whose anchor.status is stale, suspect or
     missing: its code changed."""
@@ -109,7 +109,7 @@ class MemoryHits(msgspec.Struct):
     vector_retrieval_used: bool
 
 
-@operation("POST /api/memory/search", tool="synapse_memory_search")
+@operation("POST /api/memory/search", tool="synapse_memory_search", needs="read")
 async def memory_search(context: Context, request: MemorySearchRequest) -> MemoryHits:
     """Search with memories put ahead of code. With memory_kinds, only memories."""
     targets, warnings = await read_targets(context, request.scopes)
@@ -145,7 +145,7 @@ class ListRequest(Request):
     offset: Offset = 0
 
 
-@operation("GET /api/memory")
+@operation("GET /api/memory", needs="read")
 async def list_memories(context: Context, request: ListRequest) -> MemoryList:
     """Page through memories in full: the latest update first, or by how well they match `q`."""
     targets, warnings = await read_targets(context, request.scope)
@@ -178,7 +178,7 @@ class MemoryDetail(MemoryReply, kw_only=True, omit_defaults=True):
     history: list[Change]
 
 
-@operation("GET /api/memory/{id}")
+@operation("GET /api/memory/{id}", needs="read")
 async def get_memory(context: Context, request: MemoryId) -> MemoryDetail:
     """Read one memory in full, in any state, with its links and its history."""
     await context.service.memories.lift_expired_links()
@@ -224,7 +224,7 @@ class Drawing(msgspec.Struct):
     truncated: bool
 
 
-@operation("GET /api/graph/memory")
+@operation("GET /api/graph/memory", needs="read")
 async def memory_graph(context: Context, request: DrawingRequest) -> Drawing:
     """Live memories and what they are linked to, laid out on a grid."""
     targets, _ = await read_targets(context, request.scope)

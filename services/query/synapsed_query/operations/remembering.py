@@ -10,7 +10,7 @@ from synapsed_query.context import Context
 from synapsed_query.memory import lifecycle
 from synapsed_query.memory.anchors import projects_by_id, scope_path
 from synapsed_query.memory.checks import checked_metadata, checked_tags, checked_text
-from synapsed_query.memory.edits import require
+from synapsed_query.memory.edits import Editor, require
 from synapsed_query.memory.model import Action, Kind, Memory
 from synapsed_query.memory.replies import MemoryReply, describe
 from synapsed_query.memory.writing import (
@@ -23,7 +23,7 @@ from synapsed_query.memory.writing import (
     write,
 )
 from synapsed_query.operation import Request, operation
-from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.errors import Conflict, InvalidRequest
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Tags = Annotated[list[str], msgspec.Meta(max_length=10)]
@@ -48,7 +48,9 @@ class RememberRequest(Request):
     extra_scopes: ExtraScopes = []
 
 
-@operation("POST /api/memory", tool="synapse_remember", effect="write", groups=("core",))
+@operation(
+    "POST /api/memory", tool="synapse_remember", effect="write", needs="write", groups=("core",)
+)
 async def remember(context: Context, request: RememberRequest) -> Stored:
     """Store a fact for later sessions, tied to the code it is about. Importance above 0.8 never
     fades."""
@@ -74,7 +76,7 @@ class AnchorRequest(Request):
     metadata: dict[str, Any] = {}
 
 
-@operation(tool="synapse_anchor_memory", effect="write")
+@operation(tool="synapse_anchor_memory", effect="write", needs="write")
 async def anchor_memory(context: Context, request: AnchorRequest) -> Stored:
     """Attach a note to a symbol, file or project. A short form of synapse_remember."""
     draft = Draft(
@@ -96,7 +98,13 @@ class Linked(msgspec.Struct):
     bidirectional: bool
 
 
-@operation("POST /api/memory/link", tool="synapse_link_memories", effect="write", idempotent=True)
+@operation(
+    "POST /api/memory/link",
+    tool="synapse_link_memories",
+    effect="write",
+    needs="write",
+    idempotent=True,
+)
 async def link_memories(context: Context, request: LinkRequest) -> Linked:
     """Retire a memory in favour of a newer one. synapse_update_memory can restore it."""
     async with editing(context) as editor:
@@ -116,7 +124,7 @@ class Deleted(msgspec.Struct, omit_defaults=True):
     revived: list[str] = []
 
 
-@operation("DELETE /api/memory/{id}", effect="destroy")
+@operation("DELETE /api/memory/{id}", effect="destroy", needs="write")
 async def delete_memory(context: Context, request: MemoryId) -> Deleted:
     """Remove a memory and its history for good."""
     async with editing(context) as editor:
@@ -134,6 +142,7 @@ class UpdateRequest(MemoryId):
     tags: Tags | None = None
     metadata: dict[str, Any] | None = None
     extra_scopes: ExtraScopes | None = None
+    if_updated_at: int | None = None
 
 
 class Updated(MemoryReply, kw_only=True, omit_defaults=True):
@@ -151,31 +160,46 @@ _ACTIONS: dict[str, Action] = {
 
 
 @operation(
-    "PATCH /api/memory/{id}", tool="synapse_update_memory", effect="destroy", groups=("core",)
+    "PATCH /api/memory/{id}",
+    tool="synapse_update_memory",
+    effect="destroy",
+    needs="write",
+    groups=("core",),
 )
 async def update_memory(context: Context, request: UpdateRequest) -> Updated:
     """Edit, re-anchor, archive, restore or delete a memory, or confirm that it still holds. Only
     delete is final."""
-    if request == UpdateRequest(request.id):
+    if request == UpdateRequest(request.id, if_updated_at=request.if_updated_at):
         raise InvalidRequest("Nothing to change. Give an action, or a field such as text or tags.")
     async with context.service.memories.store.read() as reads:
         seen = await require(reads, request.id)
     if request.action == "delete":
         [reply] = await describe(context, [seen], in_full=True, is_use=False)
-        revived = (await delete_memory.run(context, request)).revived
+        async with editing(context) as editor:
+            revived = await editor.delete([await _as_expected(editor, request)])
         return Updated(**msgspec.structs.asdict(reply), deleted=True, revived=revived)
     # The slow parts come before the transaction, which then applies them to the latest version.
     recorder = Recorder(context)
     fields = _given_fields(request) | await _new_place(recorder, seen, request)
     embedding = Embedding() if request.text is None else await embed(context, request.text)
     async with editing(context) as editor:
-        before = await require(editor.edits, request.id)
+        before = await _as_expected(editor, request)
         after = _updated(before, request, fields, editor.now)
         await editor.edits.put_snapshots(recorder.codes)
         after = await editor.save(before, after, _ACTIONS[request.action])
         await embedding.store(editor, after)
     [reply] = await describe(context, [after], in_full=True)
     return Updated(**msgspec.structs.asdict(reply), warnings=recorder.warnings)
+
+
+async def _as_expected(editor: Editor, request: UpdateRequest) -> Memory:
+    memory = await require(editor.edits, request.id)
+    if request.if_updated_at not in (None, memory.updated_at):
+        raise Conflict(
+            f"The memory has changed meanwhile: its updated_at is {memory.updated_at}, not "
+            f"{request.if_updated_at}. Read it again, then repeat the change if it still applies."
+        )
+    return memory
 
 
 def _given_fields(request: UpdateRequest) -> dict[str, Any]:

@@ -50,7 +50,7 @@ class Reminders(msgspec.Struct):
 _unfinished: set[asyncio.Task[list[Note]]] = set()
 
 
-@operation("GET /api/reminders")
+@operation("GET /api/reminders", needs="read")
 async def reminders(context: Context, request: RemindersRequest) -> Reminders:
     """List the most important memories within a deadline. It does not count as their use."""
     targets, _ = await read_targets(context, request.scope)

@@ -23,7 +23,11 @@ class Purged(msgspec.Struct, omit_defaults=True):
 
 
 @operation(
-    "POST /api/memory/purge", tool="synapse_purge_expired", effect="destroy", idempotent=True
+    "POST /api/memory/purge",
+    tool="synapse_purge_expired",
+    effect="destroy",
+    needs="write",
+    idempotent=True,
 )
 async def purge_expired(context: Context, request: PurgeRequest) -> Purged:
     """Delete the memories whose own TTL has passed."""
@@ -58,7 +62,7 @@ class CollectionReport(msgspec.Struct):
     archived_memories: list[Faded]
 
 
-@operation("POST /api/gc", effect="write", idempotent=True)
+@operation("POST /api/gc", effect="write", needs="owner", idempotent=True)
 async def collect_memories(context: Context, request: CollectRequest) -> CollectionReport:
     """Lower the importance of unused memories, and archive those unused for too long."""
     done = await collect(context, request.dry_run)

@@ -10,7 +10,7 @@ from synapsed_query.search.engine import SearchRequest, SearchResult, search
 from synapsed_query.search.source import GraphPath, Hit, Ranks
 
 
-@operation("POST /api/query", tool="synapse_hybrid_query", groups=("core",))
+@operation("POST /api/query", tool="synapse_hybrid_query", groups=("core",), needs="read")
 async def hybrid_query(context: Context, request: SearchRequest) -> SearchResult:
     """Search code, docs and memories by words, meaning and calls. Hits are excerpts: synapse_read
     gives the rest."""
@@ -61,7 +61,7 @@ class Matches(msgspec.Struct):
     vector_retrieval_used: bool
 
 
-@operation("GET /api/search")
+@operation("GET /api/search", needs="read")
 async def search_by_url(context: Context, request: QueryString) -> Matches:
     """Hybrid search from a query string. A negative weight counts as 1."""
     weights = (request.vector_weight, request.lexical_weight, request.graph_weight)

@@ -12,6 +12,7 @@ from synapsed_query.context import Context
 from synapsed_query.knowledge.beside_code import knowledge_tallies
 from synapsed_query.memory.reading import memory_tallies
 from synapsed_query.operation import Request, clamp, clamp_count, operation
+from synapsed_query.targets import MAX_TARGET_CHARACTERS
 from synapsed_query.workspace_state import explain_path, progress_of, wait_for, warnings_about
 from synapsed_shared import __version__
 from synapsed_shared.errors import InvalidRequest, NotFound, Unavailable
@@ -65,6 +66,7 @@ class IndexReport(msgspec.Struct, rename="camel"):
     "POST /api/workspaces",
     tool="synapse_index_workspace",
     effect="write",
+    needs="owner",
     idempotent=True,
     groups=("core",),
 )
@@ -131,7 +133,7 @@ class Forgotten(msgspec.Struct):
     scope: str
 
 
-@operation("DELETE /api/workspaces", effect="destroy")
+@operation("DELETE /api/workspaces", effect="destroy", needs="owner")
 async def forget_workspace(context: Context, request: ForgetRequest) -> Forgotten:
     """Stop watching a folder and drop its index. Its memories stay."""
     workspace = await _workspace_at(context, _absolute(context, request.workspace_path))
@@ -173,7 +175,7 @@ class Status(msgspec.Struct, omit_defaults=True):
     file: PathStatus | None = None
 
 
-@operation("GET /api/status", tool="synapse_status", groups=("core",))
+@operation("GET /api/status", tool="synapse_status", groups=("core",), needs="read")
 async def status(context: Context, request: StatusRequest) -> Status:
     """List the workspaces and how current each is."""
     settings = context.service.settings
@@ -186,7 +188,9 @@ async def status(context: Context, request: StatusRequest) -> Status:
             indexed, reason = await explain_path(workspace, relative)
             workspaces, file = [workspace], PathStatus(relative or ".", indexed, reason or None)
         else:
-            file = PathStatus(str(path), False, "it is in no registered workspace")
+            # Resolved, it would tell where this machine's links and home folders are.
+            shown = str(path) if context.caller.grant.allows("owner") else request.path
+            file = PathStatus(shown, False, "it is in no registered workspace")
     return Status(
         version=__version__,
         ingest_running=settings.store.ingest_is_running(),
@@ -211,7 +215,7 @@ class Stats(msgspec.Struct):
     breakdown: dict[str, dict[str, int]] = {}
 
 
-@operation("GET /api/stats")
+@operation("GET /api/stats", needs="read")
 async def stats(context: Context, request: StatsRequest) -> Stats:
     """Count what the store holds, with one workspace for each project."""
     view = await context.service.catalog.view(context.caller.workspace)
@@ -278,6 +282,8 @@ async def _workspace_at(context: Context, path: Path) -> Workspace:
 
 def _absolute(context: Context, text: str, bases: list[Workspace] | None = None) -> Path:
     """A client's path. The service's own current folder means nothing to the client."""
+    if len(text) > MAX_TARGET_CHARACTERS:
+        raise InvalidRequest(f"A path is at most {MAX_TARGET_CHARACTERS:,} characters long.")
     try:
         path = Path(text).expanduser()
         base = bases[0].root if bases and len(bases) == 1 else context.caller.workspace
