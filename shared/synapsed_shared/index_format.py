@@ -126,6 +126,11 @@ class Progress(msgspec.Struct):
     # The first few of them.
     pending_paths: list[str] = []
     pending_vectors: int = 0
+    # Parse and embed jobs under way, and the workers that take them.
+    queued_jobs: int = 0
+    workers: int = 0
+    # The Unix time at which the state became "indexing", or 0 while it is not.
+    behind_since: float = 0.0
     # How changes are noticed: "events", "timer" or "off", and why when it is not by events.
     watching: str = "off"
     watch_problem: str = ""

@@ -1,6 +1,7 @@
 """The files that wait to be parsed, in the order that users want them."""
 
 import itertools
+from collections.abc import Iterable
 
 from synapsed_shared.parsing import language_of
 from synapsed_shared.roles import role_of
@@ -20,12 +21,17 @@ class Backlog:
         # A file is in one job at a time, so that an old result never overwrites a newer one.
         # False marks one that has since gone.
         self._taken: dict[str, bool] = {}
+        self._taken_saves: set[str] = set()
 
     def __len__(self) -> int:
         return len(self._saved) + len(self._found) + len(self._taken)
 
     def __contains__(self, path: str) -> bool:
         return path in self._saved or path in self._found or path in self._taken
+
+    @property
+    def has_saves(self) -> bool:
+        return bool(self._saved or self._taken_saves)
 
     def paths(self) -> list[str]:
         return [*self._saved, *self._found, *self._taken]
@@ -61,10 +67,17 @@ class Backlog:
             for path in batch:
                 del waiting[path]
                 self._taken[path] = True
+            if waiting is self._saved:
+                self._taken_saves.update(batch)
             if batch:
                 return batch
         return []
 
-    def finish(self, path: str) -> bool:
+    def is_wanted(self, path: str) -> bool:
         """Whether the result for a taken file is still wanted."""
-        return self._taken.pop(path)
+        return self._taken[path]
+
+    def finish(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            del self._taken[path]
+            self._taken_saves.discard(path)

@@ -8,6 +8,9 @@ from synapsed_ingest.reconcile import Difference
 from synapsed_ingest.watcher import Watcher
 
 _BLIND_RESCAN_SECONDS = 3.0
+# A larger tree is rescanned less often, so that the timer costs it no more than a smaller one.
+_FILES_PER_INTERVAL = 10_000
+_PATIENCE_SECONDS = 2.0
 _MAX_IGNORED = 10_000
 _IGNORED_PAUSE_SECONDS = 2.0
 _NO_EVENTS = "A change came with no file event, as on some network and container mounts."
@@ -19,6 +22,7 @@ class Hints:
         self._wake = wake
         self._saved: set[str] = set()
         self._unchecked: set[str] = set()
+        self._unchecked_since = 0.0
         # Spares a new listing each time a log or a build product is written. Their events are put
         # off rather than dropped: a file that was briefly gone looks like an ignored one.
         self._ignored: set[str] = set()
@@ -51,8 +55,18 @@ class Hints:
         return "off" if not self._watcher else "timer" if self.problem else "events"
 
     def check(self, paths: frozenset[str] = frozenset({""})) -> None:
+        if not self._unchecked:
+            self._unchecked_since = time.monotonic()
         self._unchecked |= paths
         self._wake.set()
+
+    @property
+    def has_unchecked(self) -> bool:
+        return bool(self._unchecked)
+
+    def can_wait(self) -> bool:
+        """Whether a look at more than the saved files may be left until those are indexed."""
+        return self.has_unchecked and time.monotonic() < self._unchecked_since + _PATIENCE_SECONDS
 
     def take_saved(self) -> set[str]:
         saved, self._saved = self._saved, set()
@@ -65,8 +79,9 @@ class Hints:
             self._put_off_until = time.monotonic() + _IGNORED_PAUSE_SECONDS
         return unchecked
 
-    def timer_is_due(self) -> bool:
+    def timer_is_due(self, files: int) -> bool:
         interval = min(self._rescan_seconds, _BLIND_RESCAN_SECONDS if self.problem else 1e9)
+        interval *= max(1, files / _FILES_PER_INTERVAL)
         return bool(self._watcher) and time.monotonic() - self._rescanned > interval
 
     def note(self, paths: set[str], difference: Difference) -> None:
@@ -86,6 +101,8 @@ class Hints:
     def _on_events(self, paths: frozenset[str]) -> None:
         self._missed_events = False
         self._put_off |= paths & self._ignored
-        if fresh := paths - self._ignored:
+        if "" in paths:
+            self.check()
+        if fresh := paths - self._ignored - {""}:
             self._saved |= fresh
             self._wake.set()

@@ -15,7 +15,7 @@ from synapsed_ingest.backlog import Backlog
 from synapsed_ingest.hints import Hints
 from synapsed_ingest.history import History
 from synapsed_ingest.job_queue import JobQueue
-from synapsed_ingest.jobs import PARALLELISM
+from synapsed_ingest.linking import update_edges
 from synapsed_ingest.reconcile import Difference, read_file, reconcile
 from synapsed_ingest.rows import Analysis, FileUpdate, SourceFile
 from synapsed_ingest.siblings import Siblings
@@ -23,7 +23,7 @@ from synapsed_ingest.writer import IndexWriter, Known, PendingCard, delete_index
 from synapsed_shared import __version__
 from synapsed_shared.errors import Unavailable
 from synapsed_shared.index_format import Progress, RunCounts, State
-from synapsed_shared.model import RETRY_SECONDS, Model
+from synapsed_shared.model import Model
 from synapsed_shared.path_rules import PathRules
 from synapsed_shared.settings import Settings
 from synapsed_shared.store import file_identity
@@ -32,7 +32,12 @@ from synapsed_shared.workspaces import WorkspaceRecord
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_OUTSTANDING_JOBS = PARALLELISM + 2
+# Beyond those being parsed, so that no parser waits for its next batch.
+_QUEUED_JOBS = 2
+# A commit rewrites most pages of each index, so a backlog's batches share one.
+_COMMIT_SECONDS = 0.6
+_UNSTORED_JOBS = 32
+_MODEL_RETRY_SECONDS = 5.0
 _CARDS_PER_JOB = 256
 # Edges and vectors wait for a large backlog of files, but not for one file that keeps changing.
 _SMALL_BACKLOG = 8
@@ -75,6 +80,8 @@ class Indexer:
         self._history_is_behind = True
         self._siblings = Siblings(settings.store.index(record.id))
         self._parsing: set[asyncio.Task[list[FileUpdate]]] = set()
+        self._commit_at = 0.0
+        self._linking: asyncio.Task[None] | None = None
         self._embedding: dict[asyncio.Task[list[bytes]], list[PendingCard]] = {}
         self._loading_model: asyncio.Task[str] | None = None
         self._model_name = ""
@@ -83,6 +90,8 @@ class Indexer:
         self._served: WorkspaceRecord | None = None
         self._graph_is_behind = True
         self._had_large_backlog = False
+        self._behind_since = 0.0
+        self._is_stopping = False
         self._tidy_at: float | None = None
 
     def request(self, record: WorkspaceRecord) -> None:
@@ -131,12 +140,11 @@ class Indexer:
             await self._look_at_disk()
             await self._store_parsed()
             self._start_parsing()
-            if len(self._backlog) < _SMALL_BACKLOG:
-                await self._update_graph()
+            if len(self._backlog) >= _SMALL_BACKLOG:
+                self._had_large_backlog = True
+            elif self._advance_graph():
                 await self._update_history()
                 await self._advance_vectors()
-            else:
-                self._had_large_backlog = True
             state = await self._report()
             if state == "ready" and not self._watch and not self._wake.is_set():
                 return
@@ -152,9 +160,11 @@ class Indexer:
             await self._adopt(self._record)
         if saved := self._hints.take_saved():
             await self._reconcile(saved, just_saved=True)
+        if self._backlog.has_saves and self._hints.can_wait():
+            return
         if unchecked := self._hints.take_unchecked():
             await self._reconcile(unchecked)
-        if self._hints.timer_is_due():
+        if self._hints.timer_is_due(len(self._known)):
             await self._reconcile({""}, by_timer=True)
 
     async def _adopt(self, record: WorkspaceRecord) -> None:
@@ -196,9 +206,6 @@ class Indexer:
         for path in [*difference.gone, *(update.path for update in skips)]:
             self._backlog.discard(path)
         sizes = {path: e.size for path, e in difference.changed.items() if not e.skipped}
-        if just_saved and "" in paths:
-            # A rescan also finds all that was waiting already, which has no claim to go first.
-            sizes = {p: size for p, size in sizes.items() if p in paths or p not in self._backlog}
         self._backlog.add(sizes, just_saved=just_saved)
         self._start_parsing()
         await self._apply(skips, difference.gone)
@@ -213,12 +220,19 @@ class Indexer:
         )
 
     def _start_parsing(self) -> None:
-        while len(self._parsing) <= _OUTSTANDING_JOBS:
-            # The last slot is kept for saves.
-            paths = self._backlog.take(saved_only=len(self._parsing) == _OUTSTANDING_JOBS)
-            if not paths:
+        while not self._is_stopping:
+            running = sum(not task.done() for task in self._parsing)
+            room = min(
+                getattr(self._jobs, "parse_slots", 2) + _QUEUED_JOBS - running,
+                _UNSTORED_JOBS - len(self._parsing),
+            )
+            # One more is allowed for saves.
+            if room < 0 or not (paths := self._backlog.take(saved_only=room == 0)):
                 return
-            self._parsing.add(self._spawn(self._parse(paths)))
+            task = self._spawn(self._parse(paths))
+            # Parsing goes on while the loop waits for a write.
+            task.add_done_callback(lambda _: self._start_parsing())
+            self._parsing.add(task)
 
     async def _parse(self, paths: list[str]) -> list[FileUpdate]:
         assert self._served
@@ -237,11 +251,18 @@ class Indexer:
 
     async def _store_parsed(self) -> None:
         done = {task for task in self._parsing if task.done()}
+        is_due = self._backlog.has_saves or time.monotonic() > self._commit_at
+        if not done or not (is_due or done == self._parsing):
+            return
         self._parsing -= done
-        # The next batches start before the write, but none with a file that is in this one.
         self._start_parsing()
+        self._commit_at = time.monotonic() + _COMMIT_SECONDS
         updates = [update for task in done for update in task.result()]
-        await self._apply([update for update in updates if self._backlog.finish(update.path)], [])
+        await self._apply([each for each in updates if self._backlog.is_wanted(each.path)], [])
+        # Only now may they be read again: reading compares a file with what is known of it.
+        self._backlog.finish(update.path for update in updates)
+        if self._hints.has_unchecked:
+            self._wake.set()
 
     async def _apply(self, updates: list[FileUpdate], removals: list[str]) -> None:
         if not updates and not removals:
@@ -253,13 +274,27 @@ class Indexer:
         self._graph_is_behind |= bool(removals) or any(update.analysis for update in updates)
         self._tidy_at = time.monotonic() + _TIDY_AFTER_SECONDS
 
-    async def _update_graph(self) -> None:
+    def _advance_graph(self) -> bool:
+        """True when history and vectors may have their turn, as they do after each pass."""
+        if self._linking:
+            if not self._linking.done():
+                return False
+            linked, self._linking = self._linking, None
+            linked.result()
+            if self._graph_is_behind:
+                self._wake.set()
+            return True
+        if not self._graph_is_behind:
+            return True
         # After a large backlog its last few files are worth waiting for: the pass is a long one.
-        if self._graph_is_behind and not (self._backlog and self._had_large_backlog):
-            self._had_large_backlog = False
-            await self._report()
-            await self._write(self._writer.update_graph)
-            self._graph_is_behind = False
+        if not (self._backlog and self._had_large_backlog):
+            self._graph_is_behind = self._had_large_backlog = False
+            index = self._settings.store.index(self._record.id)
+            timeout = self._settings.parse_timeout_seconds
+            self._linking = self._spawn(
+                update_edges(self._writer.graph, self._write, index, timeout)
+            )
+        return False
 
     async def _update_history(self) -> None:
         assert self._served
@@ -277,7 +312,7 @@ class Indexer:
                 await self._start_embedding()
         except Unavailable as error:
             self._model_problem = str(error)
-            self._retry_model_at = time.monotonic() + RETRY_SECONDS
+            self._retry_model_at = time.monotonic() + _MODEL_RETRY_SECONDS
 
     async def _adopt_model(self, model: Model) -> bool:
         async def load() -> str:
@@ -295,7 +330,7 @@ class Indexer:
         return True
 
     async def _start_embedding(self) -> None:
-        free = PARALLELISM + 1 - len(self._embedding)
+        free = getattr(self._jobs, "embed_slots", 2) + 1 - len(self._embedding)
         if free <= 0:
             return
         taken = {card.card for cards in self._embedding.values() for card in cards}
@@ -318,24 +353,31 @@ class Indexer:
         return embedded.vectors
 
     async def _store_embedded(self) -> None:
-        for task in [task for task in self._embedding if task.done()]:
-            await self._write(self._writer.store_vectors, self._embedding.pop(task), task.result())
+        done = {task: self._embedding.pop(task) for task in [*self._embedding] if task.done()}
+        # Failures last: the first of them raises.
+        for task in sorted(done, key=lambda task: bool(task.exception())):
+            await self._write(self._writer.store_vectors, done[task], task.result())
             self._model_problem = ""
 
     async def _report(self) -> State:
         assert self._served
         pending_vectors = await self._write(self._writer.pending_card_count)
         state: State = "ready"
-        if self._backlog or self._graph_is_behind or self._history_is_behind:
+        is_behind = self._graph_is_behind or self._linking or self._history_is_behind
+        if self._backlog or is_behind or self._hints.has_unchecked:
             state = "indexing"
         elif self._model and not self._model_problem and (pending_vectors or not self._model_name):
             state = "embedding"
+        self._behind_since = (self._behind_since or time.time()) if state == "indexing" else 0.0
         progress = Progress(
             requested=self._served.requested,
             state=state,
             pending_files=len(self._backlog),
             pending_paths=self._backlog.first_paths(),
             pending_vectors=pending_vectors,
+            queued_jobs=len(self._parsing) + len(self._embedding),
+            workers=getattr(self._jobs, "workers", 1),
+            behind_since=self._behind_since,
             watching=self._hints.mode,
             watch_problem=self._hints.problem,
             error=self._jobs.problem,
@@ -350,8 +392,9 @@ class Indexer:
         return task
 
     async def _cancel_jobs(self) -> None:
+        self._is_stopping = True
         tasks: list[asyncio.Task[Any]] = [*self._parsing, *self._embedding]
-        tasks += filter(None, [self._loading_model])
+        tasks += filter(None, [self._loading_model, self._linking])
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

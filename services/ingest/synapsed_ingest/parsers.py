@@ -1,94 +1,53 @@
-"""A pool of parser processes, so that a file which hangs or crashes one costs only that file.
+"""The parser processes, and what becomes of a file that hangs or crashes them."""
 
-They are plain subprocesses: multiprocessing would import a library user's main module again.
-"""
-
-import asyncio
-import contextlib
-import sys
 import time
-from asyncio.subprocess import PIPE, Process
+from collections import Counter
 
 import msgspec
 
-from synapsed_ingest.frames import HEADER, framed
+from synapsed_ingest.pool import ProcessPool
 from synapsed_ingest.rows import Analysis, SourceFile
+from synapsed_shared.parsing import language_of
 
 _IDLE_SECONDS = 5.0
+_WARM_LANGUAGES = 2
 _GAVE_UP = "the parser crashed or ran out of time on it"
 
 
 class ParserPool:
     def __init__(self, size: int, timeout: float) -> None:
-        self._slots = asyncio.Semaphore(size)
-        self._timeout = timeout
-        self._idle: list[Process] = []
+        self._pool = ProcessPool(("synapsed_ingest.parser_main", str(timeout)), size, self._salvage)
         self._last_used = 0.0
+        self._suffixes: Counter[str] = Counter()
 
     async def analyse(self, files: list[SourceFile]) -> list[msgspec.Raw]:
         """An encoded Analysis for each file, in order."""
-        answers: list[msgspec.Raw] = []
-        async with self._slots:
-            while len(answers) < len(files):
-                answers += await self._exchange(files[len(answers) :])
-                if len(answers) < len(files):
-                    answers.append(await self._salvage(files[len(answers)]))
+        self._suffixes.update(f.path.rpartition(".")[2] for f in files if language_of(f.path))
+        self._last_used = time.monotonic()
+        answers = await self._pool.map(files)
+        self._last_used = time.monotonic()
         return answers
 
     async def keep_one_ready(self) -> None:
         """Have a process waiting for the next save, and give back the memory of any others."""
-        if len(self._idle) > 1 and time.monotonic() - self._last_used > _IDLE_SECONDS:
+        if self._pool.idle > 1 and time.monotonic() - self._last_used > _IDLE_SECONDS:
             # After a large run each has grown to thrice the size of a new one.
             self._last_used = 0
             await self.close()
         if not self._last_used:
             self._last_used = time.monotonic()
-            self._idle.append(await self._start())
+            await self._pool.start_ahead(1)
+            # A language's first file costs as much as its next fifty.
+            usual = self._suffixes.most_common(_WARM_LANGUAGES)
+            await self._pool.attempt([SourceFile(f"a.{suffix}", b"a\n") for suffix, _ in usual])
 
     async def close(self) -> None:
-        while self._idle:
-            await _stop(self._idle.pop())
+        await self._pool.close()
 
     async def _salvage(self, file: SourceFile) -> msgspec.Raw:
-        # Something else may have ended the process, so the file gets a second chance.
-        if answers := await self._exchange([file]):
-            return answers[0]
-        if answers := await self._exchange([msgspec.structs.replace(file, parse_ast=False)]):
+        if answers := await self._pool.attempt([msgspec.structs.replace(file, parse_ast=False)]):
             analysis = msgspec.msgpack.decode(answers[0], type=Analysis)
             analysis.problem = f"{_GAVE_UP}, so only its words are indexed"
         else:
             analysis = Analysis(skipped=_GAVE_UP)
         return msgspec.Raw(msgspec.msgpack.encode(analysis))
-
-    async def _exchange(self, files: list[SourceFile]) -> list[msgspec.Raw]:
-        """As many answers as one process lives to give."""
-        process = self._idle.pop() if self._idle else await self._start()
-        assert process.stdin
-        assert process.stdout
-        answers: list[msgspec.Raw] = []
-        request = msgspec.msgpack.encode(files)
-        try:
-            # uvloop raises RuntimeError on writing to a process that has ended.
-            with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError, RuntimeError):
-                process.stdin.write(framed(request))
-                while len(answers) < len(files):
-                    size = int.from_bytes(await process.stdout.readexactly(HEADER))
-                    answers.append(msgspec.Raw(await process.stdout.readexactly(size)))
-        finally:
-            if len(answers) == len(files):
-                self._idle.append(process)
-                self._last_used = time.monotonic()
-            else:
-                await _stop(process)
-        return answers
-
-    async def _start(self) -> Process:
-        # -P keeps the current folder, which may be a repository, off the import path.
-        command = (sys.executable, "-P", "-m", "synapsed_ingest.parser_main", str(self._timeout))
-        return await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, limit=2**22)
-
-
-async def _stop(process: Process) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        process.kill()
-    await process.communicate()

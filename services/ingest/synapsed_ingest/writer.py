@@ -72,7 +72,7 @@ class IndexWriter:
             with self._changing_nodes():
                 self._db.execute(SCHEMA)
                 self._add_folder("")
-        self._graph = GraphUpdater(self._db)
+        self.graph = GraphUpdater(self._db)
 
     def close(self) -> None:
         self._db.close()
@@ -165,7 +165,7 @@ class IndexWriter:
             )
 
     def update_graph(self) -> None:
-        self._graph.update()
+        self.graph.update()
 
     def pending_cards(self, limit: int) -> list[PendingCard]:
         """Source before tests, and the latest saved first."""

@@ -1,8 +1,9 @@
 """The graph's SQL: the public `edges` and `unbound`, and the tables that keep them up to date."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 
 import apsw
+import msgspec
 
 from synapsed_shared.index_format import node_key, unpack_text
 from synapsed_shared.parsing.facts import Facts, decode_facts
@@ -34,20 +35,39 @@ Offer = tuple[str, str]
 EdgeRow = tuple[int, str, int, int, bool]
 
 
+class Resolved(msgspec.Struct, array_like=True, gc=False):
+    """What resolving one file found."""
+
+    path: str
+    edges: list[EdgeRow]
+    unbound: dict[str, int]
+    # Fingerprints of the keys that it read.
+    reads: bytes
+    # Why some edges are missing.
+    fault: str = ""
+
+
 class GraphStorage:
     def __init__(self, connection: apsw.Connection) -> None:
         self._db = connection
-        with connection:
-            connection.execute(_SCHEMA)
+
+    def create_tables(self) -> None:
+        with self._db:
+            self._db.execute(_SCHEMA)
 
     def transaction(self) -> apsw.Connection:
         return self._db
 
-    def pending_paths(self) -> list[str]:
-        return [path for (path,) in self._db.execute("SELECT path FROM graph_pending")]
+    def take_pending(self, limit: int) -> list[str]:
+        rows = self._db.execute(
+            "DELETE FROM graph_pending WHERE path IN (SELECT path FROM graph_pending LIMIT ?)"
+            " RETURNING path",
+            (limit,),
+        )
+        return [path for (path,) in rows]
 
-    def clear_pending(self) -> None:
-        self._db.execute("DELETE FROM graph_pending WHERE true")
+    def is_pending(self, path: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM graph_pending WHERE path = ?", (path,)).get)
 
     def indexed(self, path: str) -> tuple[str, Facts] | None:
         """The language and facts of a file in the index."""
@@ -121,28 +141,28 @@ class GraphStorage:
         rows = self._db.execute("SELECT path FROM graph_stale CROSS JOIN graph_files ON id = file")
         return sorted(path for (path,) in rows)
 
-    def replace_edges(
-        self, path: str, edges: Iterable[EdgeRow], unbound: Mapping[str, int], reads: bytes
-    ) -> None:
-        key = node_key(path)
+    def replace_edges(self, resolved: Resolved) -> None:
+        key = node_key(resolved.path)
         self._db.execute(
             "DELETE FROM edges WHERE file = :key; DELETE FROM unbound WHERE file = :key;"
             "DELETE FROM graph_stale WHERE file = :id;"
             "INSERT OR REPLACE INTO graph_reads VALUES (:id, :reads)",
-            {"id": self._id_of(path), "key": key, "reads": reads},
+            {"id": self._id_of(resolved.path), "key": key, "reads": resolved.reads},
         )
         self._db.executemany(
             "INSERT INTO edges (file, source, relation, target, line, resolved)"
             " VALUES (?, ?, ?, ?, ?, ?)",
-            [(key, *edge) for edge in edges],
+            [(key, *edge) for edge in resolved.edges],
         )
         self._db.executemany(
             "INSERT INTO unbound (file, name, calls) VALUES (?, ?, ?)",
-            [(key, name, calls) for name, calls in unbound.items()],
+            [(key, name, calls) for name, calls in resolved.unbound.items()],
         )
-
-    def note_problem(self, path: str, problem: str) -> None:
-        self._db.execute("UPDATE files SET problem = ? WHERE path = ?", (problem, path))
+        if resolved.fault:
+            self._db.execute(
+                "UPDATE files SET problem = ? WHERE path = ? AND path NOT IN graph_pending",
+                (f"some of its references were not resolved: {resolved.fault}", resolved.path),
+            )
 
     def _id_of(self, path: str) -> int | None:
         file: int | None = self._db.execute(
