@@ -47,12 +47,9 @@ async def common_words(rows: Rows, at_least: int) -> list[tuple[str, int]]:
     )
 
 
-async def quoting(snapshot: Snapshot, words: str, first: int, last: int, limit: int) -> list[int]:
-    """The ids, from ``first`` to ``last``, of the nodes that have these words in a row."""
-    rows = await snapshot.rows(
-        "SELECT rowid FROM words(?) WHERE rowid BETWEEN ? AND ? LIMIT ?",
-        (phrase(words), first, last, limit),
-    )
+async def quoting(snapshot: Snapshot, words: str, limit: int) -> list[int]:
+    """The ids of the nodes that have these words in a row."""
+    rows = await snapshot.rows("SELECT rowid FROM words(?) LIMIT ?", (phrase(words), limit))
     return [node_id for (node_id,) in rows]
 
 

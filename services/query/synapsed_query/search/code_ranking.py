@@ -96,10 +96,9 @@ async def lexical_scores(
         scores[table.slots_of([node_id])] += score
     scores *= priors
     # Whoever quotes a line wants that line, in whatever kind of file.
-    if len(found) == len(words) and len(slots := _having_all(found)):
-        first, last = table.ids[slots[[0, -1]]].tolist()
+    if len(found) == len(words) and len(_having_all(found)):
         quoted = table.slots_of(
-            await ranking_rows.quoting(snapshot, index_words(text), first, last, _MAX_QUOTING)
+            await ranking_rows.quoting(snapshot, index_words(text), _MAX_QUOTING)
         )
         certainty = min(len(tokens) / 4, 1) / math.sqrt(len(quoted) or 1)
         scores[quoted] += w.quotation * certainty * (priors[quoted] > 0)

@@ -1,6 +1,5 @@
 """One workspace's index as a source of search hits."""
 
-import heapq
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -16,7 +15,7 @@ from synapsed_query.context import Context
 from synapsed_query.search import code_ranking as ranking
 from synapsed_query.search.code_neighbours import Nearness, Step, spread
 from synapsed_query.search.commits import raise_named_commits, surplus_commits
-from synapsed_query.search.excerpts import excerpt
+from synapsed_query.search.excerpts import Excerpts, Lines
 from synapsed_query.search.source import (
     CHANNEL_DEPTH,
     Candidates,
@@ -223,14 +222,14 @@ class CodeSource:
         nodes = {node.key: node for node, _ in found if node.type != "piece"}
         pieces = {node.key: node for node, _ in found if node.type == "piece"}
         packed = {node.file_id: text for node, text in found if text}
-        texts = {file_id: unpack_text(text) for file_id, text in packed.items()}
-        words = query.words or query_words(query.text)
+        texts = {file_id: Lines(unpack_text(text)) for file_id, text in packed.items()}
+        excerpts = Excerpts(query.words or query_words(query.text))
         hits: list[Hit | None] = []
         for key in keys:
             if (node := nodes.get(key)) is None:
                 hits.append(None)
                 continue
-            hit = self._hit(node, pieces.get(key), texts, words)
+            hit = self._hit(node, pieces.get(key), texts, excerpts)
             if (edge := edges.get(key)) and edge.source in nodes and edge.target in nodes:
                 source, target = nodes[edge.source].label, nodes[edge.target].label
                 hit.graph_paths.append(GraphPath(edge.relation, source, target))
@@ -238,7 +237,7 @@ class CodeSource:
         return hits
 
     def _hit(
-        self, node: Node, piece: Node | None, texts: dict[int, str], words: Sequence[str]
+        self, node: Node, piece: Node | None, texts: dict[int, Lines], excerpts: Excerpts
     ) -> Hit:
         scope = node.scope(self._workspace.project.name)
         shown = piece if piece and node.type == "file" else node
@@ -246,8 +245,8 @@ class CodeSource:
         if node.file_id in texts:
             part = piece or node
             last = min(part.end_line, part.start_line + _EXCERPT_LINES)
-            lines = texts[node.file_id].split("\n", last)[part.start_line - 1 : last]
-            content = excerpt(lines, part.start_line, words, node.signature)
+            text = texts[node.file_id].between(part.start_line, last)
+            content = excerpts.of(text, part.start_line, node.signature)
         asked = self._targets if self._selection.is_scoped else []
         return Hit(
             entity_id=entity_id(self._workspace, node.key),
@@ -279,7 +278,7 @@ async def _lexical(snapshot: Snapshot, table: NodeTable, query: Query, priors: S
 def _seeds(candidates: Candidates, slots: dict[Hashable, int]) -> dict[int, float]:
     seeds: dict[int, float] = defaultdict(float)
     for scores in (candidates.lexical, candidates.vector):
-        for rank, key in enumerate(heapq.nlargest(_SEEDS, scores, key=scores.__getitem__), 1):
+        for rank, key in enumerate(sorted(scores, key=scores.__getitem__)[: -_SEEDS - 1 : -1], 1):
             seeds[slots[key]] += 1 / rank
     return seeds
 

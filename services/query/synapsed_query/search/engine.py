@@ -9,6 +9,8 @@ import msgspec
 from synapsed_query.catalog import HOW_TO_ADD
 from synapsed_query.context import MODEL_PATIENCE_SECONDS, Context
 from synapsed_query.knowledge.source import knowledge_sources
+from synapsed_query.memory.moment import one_moment
+from synapsed_query.memory.outage import optional
 from synapsed_query.memory.source import memory_sources
 from synapsed_query.operation import Request, clamp, clamp_count
 from synapsed_query.search.budget import fit
@@ -25,8 +27,8 @@ _MAX_WORDS = 64
 
 SOURCE_PROVIDERS: list[Callable[[Context, Selection], Awaitable[Sequence[Source]]]] = [
     code_sources,
-    memory_sources,
-    knowledge_sources,
+    optional(memory_sources),
+    optional(knowledge_sources),
 ]
 
 
@@ -64,6 +66,13 @@ async def search(
     context: Context, request: SearchRequest, sources: Sequence[Source] | None = None
 ) -> SearchResult:
     """Search ``sources``, or else all that the request selects."""
+    with one_moment():
+        return await _search(context, request, sources)
+
+
+async def _search(
+    context: Context, request: SearchRequest, sources: Sequence[Source] | None
+) -> SearchResult:
     weights = _weights(request)
     warnings: list[str] = []
     query = await _prepare(context, request, weights, warnings)

@@ -1,7 +1,8 @@
 """The lines of a hit that best show why it matched."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+
+import numpy as np
 
 from synapsed_shared.words import index_words
 
@@ -9,29 +10,64 @@ _LINES = 3
 _WIDTH = 120
 
 
-def excerpt(lines: Sequence[str], first_number: int, words: Sequence[str], known: str) -> str:
-    """Numbered lines, the best first. A line that only repeats ``known`` comes last."""
-    # Stemming may change a word's last letter; the rest is in the line as written.
-    stems = {word[:-1] if len(word) > 4 or word.endswith("i") else word for word in words}
-    folded = [line.lower() if line.isascii() else index_words(line) for line in lines]
-    merits: dict[int, float] = defaultdict(float)
-    for stem in stems:
-        having = [position for position, line in enumerate(folded) if stem in line]
-        for position in having:
-            merits[position] += 1 + 1 / len(having)
+class Lines:
+    """A file's lines by number, without making a string of each."""
 
-    def is_known(position: int) -> bool:
-        return lines[position].strip(" \t:{") in known
+    def __init__(self, text: str) -> None:
+        self._data = f"\n{text}\n".encode()
+        self._breaks = (np.frombuffer(self._data, np.uint8) == ord("\n")).nonzero()[0]
 
-    # A stem may lie inside another word, so the likeliest lines are checked properly.
-    wanted = set(words)
-    likeliest = sorted(merits, key=lambda position: (-merits[position], position))[: _LINES + 2]
-    found = {p: len(wanted.intersection(index_words(lines[p]).split())) for p in likeliest}
-    chosen = sorted(filter(found.get, likeliest), key=lambda p: (is_known(p), -found[p]))[:_LINES]
-    if len(chosen) < 2:
-        opening = (p for p in range(min(len(lines), 12)) if p not in chosen and not is_known(p))
-        chosen += [p for p in opening if any(map(str.isalnum, lines[p]))][: 2 - len(chosen)]
-    return "\n".join(f"{first_number + p}: {_window(lines[p].strip(), stems)}" for p in chosen)
+    def between(self, first: int, last: int) -> str:
+        start, stop = self._breaks.take((first - 1, last), mode="clip").tolist()
+        return self._data[start + 1 : stop].decode()
+
+
+class Excerpts:
+    """For the words of one query."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._words = set(words)
+        # Stemming may change a word's last letter; the rest is in the line as written.
+        self._stems = {w[:-1] if len(w) > 4 or w.endswith("i") else w for w in words}
+
+    def of(self, text: str, first_number: int, known: str) -> str:
+        """Numbered lines, the best first. A line that only repeats ``known`` comes last."""
+        lines = text.split("\n")
+        folded = text.lower()
+        if not text.isascii():
+            folded = "\n".join(s.lower() if s.isascii() else index_words(s) for s in lines)
+        ranked = []
+        for order, position in enumerate(self._likeliest(folded)[: _LINES + 2]):
+            # A stem may lie inside another word, so the likeliest lines are checked properly.
+            line = lines[position]
+            if found := len(self._words.intersection(index_words(line).split())):
+                ranked.append((_repeats(line, known), -found, order, position))
+        chosen = [position for *_, position in sorted(ranked)[:_LINES]]
+        for position, line in enumerate(lines[:12] if len(chosen) < 2 else ()):
+            if position not in chosen and not _repeats(line, known) and any(map(str.isalnum, line)):
+                chosen.append(position)
+                if len(chosen) == 2:
+                    break
+        shown = [f"{first_number + p}: {_window(lines[p].strip(), self._stems)}" for p in chosen]
+        return "\n".join(shown)
+
+    def _likeliest(self, folded: str) -> list[int]:
+        """The positions of the lines with the most stems, the rarer ones counting for more."""
+        merits: dict[int, float] = {}
+        for stem in self._stems:
+            having, position, start = [], 0, 0
+            while (at := folded.find(stem, start)) >= 0:
+                position += folded.count("\n", start, at)
+                having.append(position)
+                if (start := folded.find("\n", at)) < 0:
+                    break
+            for position in having:
+                merits[position] = merits.get(position, 0) + 1 + 1 / len(having)
+        return sorted(sorted(merits), key=merits.__getitem__, reverse=True)
+
+
+def _repeats(line: str, known: str) -> bool:
+    return line.strip(" \t:{") in known
 
 
 def _window(line: str, stems: set[str]) -> str:
