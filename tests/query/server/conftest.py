@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal
 import httpx
 import msgspec
 import pytest
-import uvicorn
 
 from synapsed_query.context import Context
 from synapsed_query.opening import open_service
 from synapsed_query.operation import Request, operation
 from synapsed_query.server.app import create_app
+from synapsed_query.server.connections import HttpServer
 from synapsed_shared.errors import Conflict
 from synapsed_shared.settings import Settings
 
@@ -79,14 +79,13 @@ async def start(tmp_path):
             service = await stack.enter_async_context(open_service(settings))
             closing = asyncio.Event()
             app = create_app(service, [echo, spoken, fail], TOKEN, "all", closing)
-            server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+            server = HttpServer(app)
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             serving = asyncio.create_task(server.serve([listener]))
 
             @stack.push_async_callback
             async def stop():
                 closing.set()
-                server.should_exit = True
                 await serving
 
             client = httpx.AsyncClient(

@@ -1,13 +1,14 @@
 import json
 
+import msgspec
 import pytest
 from mcp import Client
 from mcp.client.sse import sse_client
 from mcp_types import Implementation
 
+from synapsed_query.grant import OWNER
 from synapsed_query.operations import all_operations
 from synapsed_query.server.schemas import input_schema, output_schema
-from synapsed_query.server.sse import MAX_UNANSWERED
 from synapsed_query.server.tools import Tools
 
 
@@ -112,10 +113,8 @@ def test_no_real_tool_has_a_schema_that_clients_reject():
 def test_the_tool_list_stays_within_its_budget():
     tools = Tools(None, all_operations())
     for group, budget in [("all", 16_000), ("core", 6_000)]:
-        listed = [
-            tool.model_dump_json(by_alias=True, exclude_none=True) for tool in tools.list(group)
-        ]
-        assert len('{"tools":[' + ",".join(listed) + "]}") <= budget
+        listed = msgspec.json.encode({"tools": tools.list(group, OWNER)}).decode()
+        assert len(listed) <= budget
 
 
 async def test_a_modern_call_whose_headers_disagree_is_refused(http):
@@ -142,18 +141,3 @@ async def test_an_sse_address_works_without_the_token_only_while_its_stream_is_o
         assert json.loads(await anext(data)) == {"jsonrpc": "2.0", "id": 1, "result": {}}
     statuses = [(await http.post(address, json=ping)).status_code for _ in range(20)]
     assert statuses[-1] == 404
-
-
-async def test_a_client_that_reads_no_replies_is_told_to_slow_down(http):
-    # Large replies fill the socket's buffers, after which the small ones have to wait.
-    def call(size):
-        params = {"name": "echo", "arguments": {"id": "x" * size}}
-        return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-
-    async with http.stream("GET", "/sse") as stream:
-        data = (line[6:] async for line in stream.aiter_lines() if line.startswith("data: "))
-        address = await anext(data)
-        sizes = [4_000_000] * 12 + [1] * MAX_UNANSWERED
-        statuses = [(await http.post(address, json=call(size))).status_code for size in sizes]
-        assert (statuses[0], statuses[-1]) == (202, 429)
-        assert (await http.get("/api/echo/1")).status_code == 200

@@ -1,7 +1,7 @@
 import json
 
+from synapsed_query.limits import MAX_NESTING
 from synapsed_query.operations import all_operations
-from synapsed_query.server.gate import MAX_NESTING
 from synapsed_query.server.openapi import openapi_document
 from synapsed_query.server.wire import MAX_BODY_BYTES
 
@@ -61,7 +61,7 @@ async def test_an_oversized_body_is_refused_whether_or_not_it_says_its_length(ht
 
     for path in ("/api/echo/1", "/mcp"):
         for content in (b" " * (MAX_BODY_BYTES + 1), chunks()):
-            response = await http.patch(path, content=content)
+            response = await http.post(path, content=content)
             assert (response.status_code, "8 MiB" in response.text) == (413, True)
 
 

@@ -1,10 +1,11 @@
 """One HTTP request as the handlers see it once the gate has let it in, and how to answer it."""
 
+import contextlib
 import dataclasses
 import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import unquote
 
 import msgspec
@@ -13,6 +14,7 @@ from litestar.types import Send
 from synapsed_query.context import Caller
 from synapsed_query.server import wire
 from synapsed_shared.errors import InvalidRequest, SynapseError
+from synapsed_shared.redaction import redact
 
 logger = logging.getLogger(__name__)
 
@@ -21,9 +23,10 @@ SCOPE_KEY = "synapsed.exchange"
 CALLER_PARAMETERS = ("token", "workspace", "graph")
 SAFETY_HEADERS = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
 _MAX_NAME_LENGTH = 100
+_MAX_PATH_LENGTH = 4096
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(slots=True)
 class Exchange:
     headers: dict[str, str]
     query: dict[str, list[str]]
@@ -31,6 +34,11 @@ class Exchange:
     caller: Caller
     # The group of MCP tools on offer.
     tools: str
+    # What became of it, for the log and the metrics.
+    interface: Literal["rest", "sse", "stdio", "streamable"] = "rest"
+    operation: str = ""
+    error: Exception | None = None
+    status: int = 0
 
     @staticmethod
     def of(scope: Mapping[str, Any]) -> "Exchange":
@@ -64,22 +72,32 @@ def named(caller: Caller, name: object) -> Caller:
 
 def failure(error: Exception) -> tuple[int, bytes]:
     """The status and the ``{error}`` body that report an exception."""
-    if isinstance(error, SynapseError):
-        status, message = error.status, str(error)
-    else:
+    if not isinstance(error, SynapseError):
         logger.error("A request failed unexpectedly.", exc_info=error)
-        status = 500
+    return status_of(error), msgspec.json.encode({"error": message_of(error)})
+
+
+def status_of(error: Exception) -> int:
+    return error.status if isinstance(error, SynapseError) else 500
+
+
+def message_of(error: Exception) -> str:
+    message = str(error)
+    if not isinstance(error, SynapseError):
         message = f"Internal error ({type(error).__name__}: {error}). The service's log has more."
-    # A message may quote a file name that is not valid Unicode.
-    return status, msgspec.json.encode({"error": message.encode(errors="replace").decode()})
+    if status_of(error) >= 500:
+        # It may quote a library that was given a password.
+        message = redact(message)
+    # It may quote a file name that is not valid Unicode.
+    return message.encode(errors="replace").decode()
 
 
 async def respond(
     send: Send, status: int, body: bytes, headers: Iterable[tuple[bytes, bytes]] = ()
 ) -> None:
-    length = (b"content-length", b"%d" % len(body))
+    length = [] if status == 204 else [(b"content-length", b"%d" % len(body))]
     await send(
-        {"type": "http.response.start", "status": status, "headers": [*_JSON, length, *headers]}
+        {"type": "http.response.start", "status": status, "headers": [*_JSON, *length, *headers]}
     )
     await send({"type": "http.response.body", "body": body, "more_body": False})
 
@@ -91,9 +109,9 @@ _JSON = [
 
 
 def _folder(text: str) -> Path:
-    try:
-        if (path := Path(text).expanduser()).is_absolute():
-            return path.resolve()
-    except (OSError, ValueError, RuntimeError):
-        pass
-    raise InvalidRequest(f"?workspace= must be a folder's absolute path, not {text!r}.")
+    # Resolving takes time that grows with the square of the length.
+    if len(text) <= _MAX_PATH_LENGTH:
+        with contextlib.suppress(OSError, ValueError, RuntimeError):
+            if (path := Path(text).expanduser()).is_absolute():
+                return path.resolve()
+    raise InvalidRequest(f"?workspace= must be a folder's absolute path, not {text[:200]!r}.")

@@ -1,28 +1,28 @@
 """The query service: opens the store and serves it on one port."""
 
 import asyncio
-import contextlib
 import errno
+import gc
 import logging
 import socket
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-import uvicorn
+import msgspec
 
 from synapsed_query.background import background
 from synapsed_query.memory.retention import collect_weekly
 from synapsed_query.opening import open_service
 from synapsed_query.operations import all_operations
-from synapsed_query.server import wire
-from synapsed_query.server.access import is_loopback, owner_token
+from synapsed_query.server.access import owner_token
 from synapsed_query.server.app import create_app
+from synapsed_query.server.connections import HttpServer, connections_that_fit
+from synapsed_query.server.sites import is_loopback
 from synapsed_shared.errors import InvalidRequest, Unavailable
+from synapsed_shared.redaction import keep_secret
 from synapsed_shared.settings import Settings
 
 logger = logging.getLogger(__name__)
-
-_SHUTDOWN_SECONDS = 3
 
 
 async def serve(
@@ -41,26 +41,17 @@ async def serve(
             f"--no-auth would let anyone who can reach {settings.host} read and change the store. "
             "Leave it out, or listen on 127.0.0.1."
         )
+    connections = connections_that_fit(settings.max_connections)
+    settings = msgspec.structs.replace(settings, max_connections=connections)
     with _listen(settings.host, settings.port, or_any=on_demand) as listener:
         async with open_service(settings) as service, background(lambda: collect_weekly(service)):
             token = owner_token(settings)
+            keep_secret(settings, token)
             closing = asyncio.Event()
             app = create_app(service, all_operations(), token, tools, closing)
-            server = _Server(
-                uvicorn.Config(
-                    app,
-                    lifespan="on",
-                    ws="none",
-                    log_config=None,
-                    # An address may hold a token.
-                    access_log=False,
-                    proxy_headers=False,
-                    server_header=False,
-                    timeout_keep_alive=wire.KEEP_ALIVE_SECONDS,
-                    timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-                )
-            )
-            serving = asyncio.create_task(server.serve([listener]))
+            serving = asyncio.create_task(HttpServer(app).serve([listener]))
+            # What exists now lasts, and scanning it again and again would stall calls.
+            gc.freeze()
             try:
                 on_listening(listener.getsockname()[1], token)
                 service.model.start()
@@ -70,20 +61,17 @@ async def serve(
                         raise Unavailable("The HTTP server stopped. Its log says why.")
                 logger.info("No client for %g s. Stopping.", patience)
             finally:
+                # Calls are still taken while a proxy learns from /ready to send no more.
+                app.load.is_leaving = True
+                await asyncio.wait([serving], timeout=settings.shutdown_delay_seconds)
                 closing.set()
-                server.should_exit = True
                 await serving
 
 
-class _Server(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Leave signals to our caller, who still has the store to close."""
-        yield
-
-
 def _listen(host: str, port: int, or_any: bool) -> socket.socket:
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # asyncio turns Nagle's delay off only on a socket that names its protocol.
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     # On Windows, SO_REUSEADDR would let two programs share the port.
     if sys.platform == "win32":
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)

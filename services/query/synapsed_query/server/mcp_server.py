@@ -1,4 +1,4 @@
-"""The MCP server that the SDK runs: the handshake, the tool list, resources and subscriptions."""
+"""The MCP server that the SDK runs: resources, subscriptions, and whatever is out of the usual."""
 
 import asyncio
 import logging
@@ -13,43 +13,35 @@ from mcp.shared.exceptions import MCPError
 
 from synapsed_query.context import Context, Service
 from synapsed_query.resources import RESOURCES, Resource
+from synapsed_query.server.answers import INSTRUCTIONS, LISTED_RESOURCES, SERVER_INFO
 from synapsed_query.server.exchange import Exchange
-from synapsed_query.server.tools import SERVER_NAME, Tools
-from synapsed_shared import __version__
+from synapsed_query.server.messages import SUBSCRIPTIONS_KEY
+from synapsed_query.server.tools import Tools
 from synapsed_shared.errors import SynapseError
 
 logger = logging.getLogger(__name__)
 
 Request = ServerRequestContext[Any, Any]
 
-INSTRUCTIONS = (
-    "Synapsed indexes this project's code as it changes and keeps memories about it. "
-    "Search with synapse_hybrid_query before grepping or opening files: it takes plain words or "
-    "identifiers, and returns code and memories with paths and lines. synapse_read gives a "
-    "symbol's source or a file's outline, and synapse_graph_neighbors its callers and callees. "
-    "Keep what a later session should know with synapse_remember, anchored to the code it is "
-    "about. A scope is a path, path::Symbol, or a hit's scope_path."
-)
-# Where a transport with a lasting stream keeps that stream's subscriptions, by URI.
-SUBSCRIPTIONS_KEY = "synapsed.subscriptions"
 _POLL_SECONDS = 0.25
 
 
 def create_mcp_server(service: Service, tools: Tools, closing: asyncio.Event) -> Server[Any]:
     async def list_tools(request: Request, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=tools.list(_exchange(request).tools))
+        exchange = _exchange(request)
+        listed = tools.list(exchange.tools, exchange.caller.grant)
+        return types.ListToolsResult.model_validate({"tools": listed})
 
     async def call_tool(
         request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        exchange = _exchange(request)
-        result = await tools.call(exchange.tools, exchange.caller, params.name, params.arguments)
+        result = await _reported(tools.call(_exchange(request), params.name, params.arguments))
         return types.CallToolResult.model_validate(result)
 
     resources = _Resources(service, closing)
     return Server(
-        SERVER_NAME,
-        version=__version__,
+        SERVER_INFO["name"],
+        version=SERVER_INFO["version"],
         instructions=INSTRUCTIONS,
         # No schema of ours maps an argument to a header, so there is nothing to look up.
         get_tool_input_schema=lambda _: None,
@@ -71,14 +63,7 @@ class _Resources:
         self._by_uri = {resource.uri: resource for resource in RESOURCES}
 
     async def list(self, request: Request, _: object) -> types.ListResourcesResult:
-        return types.ListResourcesResult(
-            resources=[
-                types.Resource(
-                    uri=r.uri, name=r.name, description=r.description, mime_type=r.mime_type
-                )
-                for r in RESOURCES
-            ]
-        )
+        return types.ListResourcesResult.model_validate({"resources": LISTED_RESOURCES})
 
     async def list_templates(
         self, request: Request, _: object

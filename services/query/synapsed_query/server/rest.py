@@ -8,8 +8,8 @@ import msgspec
 from litestar import Request, Response
 from litestar.handlers import HTTPRouteHandler
 
-from synapsed_query.context import Context, Service
 from synapsed_query.operation import Operation
+from synapsed_query.server.calls import Calls
 from synapsed_query.server.exchange import CALLER_PARAMETERS, SAFETY_HEADERS, Exchange
 from synapsed_shared.errors import InvalidRequest
 
@@ -18,11 +18,11 @@ _USABLE_LIMIT = re.compile(r"[1-9]\d*(\.\d+)?")
 
 
 def rest_handlers(
-    service: Service, operations: Sequence[Operation[Any, Any]]
+    calls: Calls, operations: Sequence[Operation[Any, Any]]
 ) -> Iterator[HTTPRouteHandler]:
     for operation in operations:
         for route in operation.routes:
-            yield _handler(service, operation, route)
+            yield _handler(calls, operation, route)
 
 
 def json_response(
@@ -36,7 +36,7 @@ def json_response(
     )
 
 
-def _handler(service: Service, operation: Operation[Any, Any], route: str) -> HTTPRouteHandler:
+def _handler(calls: Calls, operation: Operation[Any, Any], route: str) -> HTTPRouteHandler:
     method, path = route.split()
     fields = operation.request_type.__struct_encode_fields__
     not_arguments = set(CALLER_PARAMETERS) - set(fields)
@@ -51,7 +51,7 @@ def _handler(service: Service, operation: Operation[Any, Any], route: str) -> HT
             and (name != "limit" or _USABLE_LIMIT.fullmatch(values[0]))
         }
         arguments |= _json_object(exchange.body) | request.path_params
-        result = await operation.call(Context(service, exchange.caller), arguments)
+        result = await calls.run(operation, exchange, arguments)
         return json_response(msgspec.json.encode(result))
 
     typed_path = PATH_PARAMETER.sub(r"{\1:str}", path)
