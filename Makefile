@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock --editable
 SOURCE := synapsed shared services
 
-.PHONY: setup run test test-system model lint lock bench
+.PHONY: setup run test test-system model lint lock bench loadtest
 
 setup: .venv/.runtime
 
@@ -32,8 +32,11 @@ lock: .venv/.dev
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \
 		--no-annotate --output-file requirements.lock pyproject.toml
 
-bench: .venv/.dev
+bench: model
 	$(BIN)/python -m benchmarks $(if $(LABELS),--labels "$(LABELS)" --corpora "$(CORPORA)") $(ARGS)
+
+loadtest: model
+	$(BIN)/python -m loadtests $(ARGS)
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else \

@@ -1,32 +1,35 @@
-"""Search quality and speed beside semble and codegraph: ``python -m benchmarks --help``."""
+"""Quality, speed, scale and breadth, beside the peers: ``python -m benchmarks --help``."""
 
 import asyncio
 import dataclasses
-import logging
+import signal
 import statistics
-import tempfile
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
 
-from benchmarks import peers, quality, speed
+from benchmarks import breadth, figures, peers, quality, scale, speed_report
 from benchmarks.releases import source_release
-from synapsed import Synapse
+from synapsed import Settings, Synapse
 from synapsed_query.search import code_ranking
 
 Folder = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
-PARTS = ("quality", "ablation", "speed")
+Place = click.Path(resolve_path=True, path_type=Path)
+TOOLS = ("synapsed", "semble", "codegraph")
+SCALE = ("scale-words", "scale-resume", "scale-vectors", "scale-search")
+PARTS = ("quality", "ablation", "speed", "breadth", *SCALE, "plot")
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-@click.option("--work", default=".bench", type=click.Path(resolve_path=True, path_type=Path))
+@click.argument("parts", nargs=-1, type=click.Choice((*PARTS, "breadth-prepare", "tables")))
+@click.option("--work", default=".bench", type=Place)
 @click.option("--labels", type=Folder, help="A folder of NAME.jsonl files of labelled queries.")
 @click.option("--corpora", type=Folder, help="The folder that holds each NAME's repository.")
 @click.option("--semble-model", type=Folder, help="A model to use in place of semble's own.")
 @click.option("--repository", type=Folder, help="What to time. Default: Django 5.2.")
-@click.option("--only", multiple=True, type=click.Choice(("synapsed", "semble", "codegraph")))
+@click.option("--tree", type=Folder, help="What to scale to. Default: nine source releases.")
+@click.option("--only", multiple=True, default=TOOLS, type=click.Choice(TOOLS))
+@click.option("--image", default="docs/images/speed-and-quality.svg", type=Place, help="The plot.")
 def main(
     parts: tuple[str, ...],
     work: Path,
@@ -34,51 +37,92 @@ def main(
     corpora: Path | None,
     semble_model: Path | None,
     repository: Path | None,
+    tree: Path | None,
     only: tuple[str, ...],
+    image: Path,
 ) -> None:
-    """Run PARTS, or all of them, and print Markdown tables. Downloads are kept in --work."""
-    parts = parts or PARTS
+    """Run PARTS, or all of them, and print Markdown tables.
+
+    Downloads, indexes and figures/PART.json are kept in --work. `breadth-prepare` only builds
+    breadth's indexes, and `tables` prints the saved figures of speed, breadth and scale again.
+    """
+    # So that services are stopped as they are after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    chosen = set(parts or PARTS)
     work.mkdir(parents=True, exist_ok=True)
-    if {"quality", "ablation"} & set(parts):
+
+    def source() -> Path:
+        return repository or source_release(work / "releases", "django", "5.2.0")
+
+    if chosen & {"quality", "ablation"}:
         sets = {
             "Changelogs, MRR@10": quality.changelog_exams(work / "releases"),
             "Quotations, MRR@10": quality.quotation_exams(work / "releases"),
         }
         if labels and corpora:
             sets = {"Labelled, NDCG@10": quality.labelled_exams(labels, corpora)} | sets
-        asyncio.run(_quality(parts, work, sets, semble_model, only))
-    if "speed" in parts:
-        source = repository or source_release(work / "releases", "django", "5.2.0")
-        asyncio.run(_speed(work, source, semble_model, only))
+        asyncio.run(_quality(chosen, work, sets, semble_model, only))
+    if "speed" in chosen:
+        asyncio.run(speed_report.run(work, source(), semble_model, only))
+    if chosen & {"speed", "tables"}:
+        click.echo(speed_report.report(work))
+    for size in breadth.REPOSITORIES if chosen & {"breadth", "breadth-prepare"} else ():
+        asyncio.run(breadth.run(work, size, only_prepare="breadth" not in chosen))
+    if chosen & {"breadth", "tables"}:
+        click.echo(breadth.report(work))
+    if chosen.intersection(SCALE):
+        _scale(chosen, scale.Scale(work, source(), tree or scale.big_tree(work)))
+    if chosen & {*SCALE, "tables"}:
+        click.echo(scale.report(work))
+    if "plot" in chosen:
+        from benchmarks.plot import draw
+
+        draw(work, image)
+        figures.progress(f"The plot is in {image}.")
+
+
+def _scale(parts: set[str], steps: scale.Scale) -> None:
+    actions = (steps.words, steps.resume, steps.vectors, lambda: asyncio.run(steps.search()))
+    for part, action in zip(SCALE, actions, strict=True):
+        if part in parts:
+            figures.progress(f"== {part}")
+            action()
 
 
 async def _quality(
-    parts: tuple[str, ...],
+    parts: set[str],
     work: Path,
     sets: dict[str, list[quality.Exam]],
     semble_model: Path | None,
     only: tuple[str, ...],
 ) -> None:
-    async with Synapse(db_path=work / "quality/synapse.db") as synapse:
+    async with Synapse(Settings(), db_path=work / "quality/synapse.db") as synapse:
         for exams in sets.values():
             for exam in exams:
+                figures.progress(f"Indexing {exam.name}")
                 await synapse.index(exam.root)
         for title, exams in sets.items() if "quality" in parts else ():
             columns = {
                 "Synapsed": await quality.synapsed_scores(synapse, exams),
                 "Before vectors": await quality.synapsed_scores(synapse, exams, vector_weight=0),
             }
-            if not only or "semble" in only:
+            if "semble" in only:
                 semble = peers.semble(work, work / "semble-home", semble_model)
                 columns["semble"] = await quality.semble_scores(semble, exams)
-            rows = [[e.name, *row] for e, *row in zip(exams, *columns.values(), strict=True)]
-            _table([title, *columns], [*rows, ["Mean", *map(statistics.fmean, columns.values())]])
+            names = [exam.name for exam in exams]
+            scores = {tool: dict(zip(names, own, strict=True)) for tool, own in columns.items()}
+            # semble's scores stand when only ours are measured again.
+            scores = figures.load(work, "quality").get(title, {}) | scores
+            figures.save(work, "quality", {title: scores})
+            means = {t: own | {"Mean": statistics.fmean(own.values())} for t, own in scores.items()}
+            click.echo(figures.side_by_side(title, means))
         if "ablation" in parts:
-            await _ablation(synapse, sets)
+            await _ablation(work, synapse, sets)
 
 
-async def _ablation(synapse: Synapse, sets: dict[str, list[quality.Exam]]) -> None:
+async def _ablation(work: Path, synapse: Synapse, sets: dict[str, list[quality.Exam]]) -> None:
     async def row(name: str, **arguments: float) -> list[object]:
+        figures.progress(f"Without {name}")
         scores = [await quality.synapsed_scores(synapse, e, **arguments) for e in sets.values()]
         return [name, *map(statistics.fmean, scores)]
 
@@ -87,49 +131,12 @@ async def _ablation(synapse: Synapse, sets: dict[str, list[quality.Exam]]) -> No
         await row(f"the {c} channel", **{f"{c}_weight": 0}) for c in ("lexical", "vector", "graph")
     ]
     tuned = code_ranking.WEIGHTS
-    for signal in dataclasses.fields(tuned):
-        code_ranking.WEIGHTS = dataclasses.replace(tuned, **{signal.name: signal.metadata["off"]})
-        rows.append(await row(f"`{signal.name}`"))
+    for field in dataclasses.fields(tuned):
+        code_ranking.WEIGHTS = dataclasses.replace(tuned, **{field.name: field.metadata["off"]})
+        rows.append(await row(f"`{field.name}`"))
     code_ranking.WEIGHTS = tuned
-    _table(["Without", *sets], rows)
-
-
-async def _speed(work: Path, source: Path, model: Path | None, only: tuple[str, ...]) -> None:
-    runs = [
-        ("synapsed", peers.synapsed, speed.time_synapsed),
-        ("synapsed", peers.synapsed, speed.time_vectors),
-        ("semble", lambda home: peers.semble(work, home, model), speed.time_semble),
-        ("codegraph", lambda home: peers.codegraph(work, home), speed.time_codegraph),
-    ]
-    columns: dict[str, speed.Figures] = {}
-    for name, make_tool, measure in runs:
-        if not only or name in only:
-            with tempfile.TemporaryDirectory() as scratch:
-                home = Path(scratch).resolve()
-                trial = speed.Trial(make_tool(home), source, home)
-                try:
-                    await measure(trial)
-                except Exception:
-                    # A peer's server sometimes fails to restart; the other figures still stand.
-                    if name == "synapsed":
-                        raise
-                    logging.exception("%s failed, so its column is incomplete.", name)
-                columns.setdefault(name, {}).update(trial.figures)
-    names = dict.fromkeys(name for figures in columns.values() for name in figures)
-    rows = [[name, *(figures.get(name, "") for figures in columns.values())] for name in names]
-    _table([source.name, *columns], rows)
-
-
-def _table(header: list[str], rows: Iterable[Sequence[object]]) -> None:
-    def cell(value: object) -> str:
-        if not isinstance(value, float):
-            return str(value)
-        return f"{value:,.0f}" if value >= 100 else f"{value:.3f}" if value < 1 else f"{value:.1f}"
-
-    lines: list[Sequence[object]] = [header, ["---"] * len(header), *rows]
-    for row in lines:
-        click.echo("| " + " | ".join(map(cell, row)) + " |")
-    click.echo()
+    figures.save(work, "ablation", {"sets": list(sets), "rows": rows})
+    click.echo(figures.table(["Without", *sets], rows))
 
 
 main()

@@ -14,7 +14,7 @@ class Footprint:
     """A tool's processes are those with its scratch home in their environment."""
 
     def __init__(self, home: Path) -> None:
-        self._home = str(home)
+        self._home = f"{home}/"
         self._is_ours: dict[psutil.Process, bool] = {}
         self.peak_megabytes = 0.0
 
@@ -22,7 +22,11 @@ class Footprint:
         return self._total(lambda process: process.memory_info().rss) / 1e6
 
     def cpu_seconds(self) -> float:
-        return self._total(lambda process: sum(process.cpu_times()[:2]))
+        """With that of the children that they have outlived."""
+        return self._total(lambda process: sum(process.cpu_times()[:4]))
+
+    def descriptors(self) -> int:
+        return round(self._total(lambda process: process.num_fds()))
 
     @contextlib.contextmanager
     def sampling(self) -> Iterator[None]:
@@ -46,7 +50,7 @@ class Footprint:
             with contextlib.suppress(psutil.Error):
                 if not self._is_ours.get(process):
                     values = process.environ().values()
-                    self._is_ours[process] = any(v.startswith(self._home) for v in values)
+                    self._is_ours[process] = any(f"{v}/".startswith(self._home) for v in values)
                 if self._is_ours[process]:
                     total += measure(process)
         return total

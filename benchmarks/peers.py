@@ -44,15 +44,17 @@ class Tool:
         return inherited | self.variables | {"GIT_OPTIONAL_LOCKS": "0"}
 
     def run(self, *arguments: str | Path, cwd: Path) -> str:
-        return subprocess.run(
+        done = subprocess.run(
             [*self.command, *map(str, arguments)],
             cwd=cwd,
             env=self.environment,
             input="",
             capture_output=True,
             text=True,
-            check=True,
-        ).stdout
+        )
+        if done.returncode:
+            raise RuntimeError(f"{self.name} {arguments[0]} failed: {done.stderr[-2000:]}")
+        return done.stdout
 
     @contextlib.asynccontextmanager
     async def connect(self, root: Path) -> AsyncIterator[Client]:
@@ -65,14 +67,18 @@ class Tool:
                 yield client
 
     async def search(self, client: Client, root: Path, query: str) -> str:
-        """The text of the tool's usual search, asked for ten hits."""
+        tool, arguments = self.search_call(root, query)
+        return await call(client, tool, **arguments)
+
+    def search_call(self, root: Path, query: str) -> tuple[str, dict[str, Any]]:
+        """The name and arguments of the tool's usual search, asked for ten hits."""
         searches: dict[str, tuple[str, dict[str, Any]]] = {
             "synapsed": ("synapse_hybrid_query", {}),
             "semble": ("search", {"repo": str(root), "top_k": 10}),
             "codegraph": ("codegraph_explore", {}),
         }
         tool, arguments = searches[self.name]
-        return await call(client, tool, query=query, **arguments)
+        return tool, arguments | {"query": query}
 
 
 async def call(client: Client, tool: str, **arguments: Any) -> str:
@@ -91,8 +97,8 @@ def spans(answer: str) -> list[Span]:
     ]
 
 
-def synapsed(home: Path) -> Tool:
-    variables = {"SYNAPSE_DB_PATH": str(home / "synapse.db"), "SYNAPSE_PORT": "0"}
+def synapsed(home: Path, **variables: str) -> Tool:
+    variables |= {"SYNAPSE_DB_PATH": str(home / "synapse.db"), "SYNAPSE_PORT": "0"}
     return Tool("synapsed", SYNAPSED, [], variables)
 
 

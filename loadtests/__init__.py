@@ -1,0 +1,1 @@
+"""Agents by the hundred against a real service: ``python -m loadtests --help``."""
