@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 from synapsed_shared.model_files import ModelFiles, find_model
 from synapsed_shared.settings import Settings
 from synapsed_shared.vectors import Vectors, normalize
+
+if TYPE_CHECKING:
+    from synapsed_shared.endpoint import EndpointEmbedder
 
 # Sentence models are trained on about this many tokens, and read longer text no better.
 _MAX_TOKENS = 256
@@ -29,9 +32,16 @@ class Embedder(Protocol):
         """One row per text. It may block, and may be called from several threads."""
 
 
-def load_embedder(settings: Settings | None = None, *, threads: int = 1) -> "OnnxEmbedder":
-    """Load the configured model, downloading it first if need be."""
-    return OnnxEmbedder(find_model(settings or Settings.load()), threads=threads)
+def load_embedder(
+    settings: Settings | None = None, *, threads: int = 1
+) -> "OnnxEmbedder | EndpointEmbedder":
+    """Load the configured model, downloading it first if need be; or reach its endpoint."""
+    settings = settings or Settings.load()
+    if settings.embedding_url:
+        from synapsed_shared.endpoint import EndpointEmbedder
+
+        return EndpointEmbedder(settings)
+    return OnnxEmbedder(find_model(settings), threads=threads)
 
 
 class OnnxEmbedder:

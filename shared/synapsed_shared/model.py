@@ -5,35 +5,32 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from synapsed_shared.embedder import Embedder, OnnxEmbedder
+from synapsed_shared.embedder import Embedder, OnnxEmbedder, load_embedder
 from synapsed_shared.errors import Unavailable
-from synapsed_shared.model_files import ModelFiles, find_model
+from synapsed_shared.model_files import find_model
 from synapsed_shared.settings import Settings
 from synapsed_shared.vectors import Vectors, normalize
 
 logger = logging.getLogger(__name__)
 
-RETRY_SECONDS = 60.0
+# An attempt on the model's files may be a download, and one on an endpoint is a short request.
+_RETRY_SECONDS = 60.0
+_ENDPOINT_RETRY_SECONDS = 2.0
 _QUERIES_PER_BATCH = 8
 
 
 class Model:
-    def __init__(
-        self,
-        settings: Settings,
-        embedder: Embedder | None = None,
-        load: Callable[[ModelFiles], Embedder] = OnnxEmbedder,
-    ) -> None:
-        self._from_files = load
+    def __init__(self, settings: Settings, embedder: Embedder | None = None) -> None:
         self._settings = settings
         self._given = embedder
         self._loading: Future[Embedder] | None = None
         self._started = 0.0
+        self._logged = ""
         self._queries: deque[tuple[str, asyncio.Future[Vectors]]] = deque()
         self._is_embedding_queries = False
 
@@ -46,7 +43,8 @@ class Model:
         """Begin loading, unless that is under way, done, or failed a moment ago."""
         loading = self._loading
         failed = loading is not None and loading.done() and loading.exception() is not None
-        if loading is None or (failed and time.monotonic() - self._started > RETRY_SECONDS):
+        pause = _ENDPOINT_RETRY_SECONDS if self._settings.embedding_url else _RETRY_SECONDS
+        if loading is None or (failed and time.monotonic() - self._started > pause):
             loading = self._loading = Future()
             loading.set_running_or_notify_cancel()
             self._started = time.monotonic()
@@ -63,7 +61,11 @@ class Model:
         try:
             return await asyncio.wait_for(asyncio.wrap_future(loading), left)
         except TimeoutError:
-            raise Unavailable("The embedding model is still loading.") from None
+            raise Unavailable(
+                "The embedding endpoint has not answered yet. Check SYNAPSE_EMBEDDING_URL."
+                if self._settings.embedding_url
+                else "The embedding model is still loading."
+            ) from None
 
     async def embed(self, texts: Sequence[str], patience: float | None = None) -> Vectors:
         """One vector of unit length per text, or Unavailable with the reason."""
@@ -98,15 +100,17 @@ class Model:
         loop = asyncio.get_running_loop()
         loop.run_in_executor(None, _embed, embedder, texts).add_done_callback(deliver)
 
-    def _load_onnx(self) -> Embedder:
+    def _load_configured(self) -> Embedder:
+        if self._settings.embedding_url:
+            return load_embedder(self._settings)
         files = find_model(self._settings)
         # An exit waits for an executor's thread. Leaving a daemon inside onnxruntime aborts.
         with ThreadPoolExecutor(1) as executor:
-            return executor.submit(self._from_files, files).result()
+            return executor.submit(OnnxEmbedder, files).result()
 
     def _load(self, loading: Future[Embedder]) -> None:
         try:
-            loading.set_result(self._given or self._load_onnx())
+            loading.set_result(self._given or self._load_configured())
         except Exception as error:
             reason = (
                 str(error)
@@ -115,7 +119,9 @@ class Model:
                 f"({str(error).strip().splitlines()[0] if str(error).strip() else repr(error)}). "
                 "Check its name and the network, or point SYNAPSE_MODEL_DIR at a copy."
             )
-            logger.warning("%s", reason)
+            if reason != self._logged:
+                self._logged = reason
+                logger.warning("%s", reason)
             loading.set_exception(Unavailable(reason))
 
 

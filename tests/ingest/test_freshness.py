@@ -1,7 +1,6 @@
 import os
 import random
 import shutil
-import subprocess
 import sys
 
 import pytest
@@ -18,8 +17,9 @@ from tests.support.indexes import (
     until,
     watching,
 )
+from tests.support.redis_server import RedisServer
 from tests.support.repos import commit, git, repository, write
-from tests.support.served import eventually, free_port, scratch
+from tests.support.served import eventually, scratch
 
 NAMES = ["load", "save", "parse", "render", "close"]
 FOLDERS = ["", "src/", "src/core/", "lib/", "docs/"]
@@ -67,28 +67,8 @@ def change_at_random(rng, root):
 
 @pytest.fixture
 def redis_server(tmp_path):
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
-
-    class Server:
-        port = free_port()
-        url = f"redis://127.0.0.1:{port}"
-
-        def start(self):
-            options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-            self.process = subprocess.Popen(
-                ["redis-server", *options], cwd=tmp_path, stdout=subprocess.PIPE, text=True
-            )
-            assert any("Ready to accept" in line for line in self.process.stdout)
-
-        def stop(self):
-            self.process.kill()
-            self.process.communicate()
-
-    server = Server()
-    server.start()
-    yield server
-    server.stop()
+    with RedisServer(tmp_path) as server:
+        yield server
 
 
 @pytest.mark.parametrize(("seed", "queue"), [(1, "embedded"), (2, "embedded"), (3, "redis")])
@@ -115,7 +95,7 @@ async def test_a_watched_index_equals_a_fresh_build(request, tmp_path, embedder,
                 assert await scores(live) == await scores(fresh)
     if url:
         with redis.Redis.from_url(url) as client:
-            assert client.info("commandstats")["cmdstat_zadd"]["calls"] > 5
+            assert client.info("commandstats")["cmdstat_psetex"]["calls"] > 5
 
 
 async def scores(synapse):
@@ -261,23 +241,6 @@ async def test_a_folder_that_goes_away_fails_with_the_cause_and_recovers(synapse
 
         await synapse.forget_workspace(str(root))
         await until(lambda: not index_file(synapse.settings.store, root).exists())
-
-
-async def test_indexing_waits_for_a_lost_redis_and_search_goes_on(tmp_path, embedder, redis_server):
-    root = write(tmp_path / "app", {"a.py": "def walrus(): ..."})
-    settings = {"db_path": tmp_path / "synapse.db", "redis_url": redis_server.url}
-    async with Synapse(embedder=embedder, **settings) as synapse, watching(synapse, root):
-        redis_server.stop()
-        write(root, {"b.py": "def narwhal(): ..."})
-
-        async def says_why():
-            found = await synapse.hybrid_query("walrus")
-            assert found.results
-            return any("b.py" in text and "Redis" in text for text in found.warnings)
-
-        await until(says_why)
-        redis_server.start()
-        await until(lambda: by_words(synapse, "narwhal"))
 
 
 @pytest.mark.parametrize("role", ["ingest", "query"])

@@ -4,43 +4,49 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import apsw
+import msgspec
 import watchfiles
+import zstandard
 from filelock import FileLock, Timeout
 
+from synapsed_ingest.broker import connect
 from synapsed_ingest.departures import Departures
 from synapsed_ingest.embedder_process import EmbedderProcess
 from synapsed_ingest.indexer import Indexer, IndexLost
-from synapsed_ingest.job_queue import JobQueue, connect
+from synapsed_ingest.job_queue import JobQueue
 from synapsed_ingest.jobs import PARALLELISM, JobWorker
+from synapsed_ingest.repair import DamageWatch, delete_if_damaged
+from synapsed_ingest.vectorizer import Vectorizer
 from synapsed_ingest.writer import delete_index
-from synapsed_shared.errors import Conflict, InvalidRequest, SynapseError
-from synapsed_shared.model import Model
-from synapsed_shared.model_files import ModelFiles
+from synapsed_shared.damage import forget_damage, report_damage
+from synapsed_shared.errors import Conflict, InvalidRequest, SynapseError, Unavailable
 from synapsed_shared.settings import Settings
-from synapsed_shared.store import HEARTBEAT_SECONDS, Store
+from synapsed_shared.store import HEARTBEAT_SECONDS, Store, file_identity
 from synapsed_shared.workspaces import WorkspaceRecord
+
+if TYPE_CHECKING:
+    from synapsed_shared.model import Model
 
 logger = logging.getLogger(__name__)
 
 _LOCK_PATIENCE_SECONDS = 3.0
 _RETRY_SECONDS = 3.0
-_MODEL_IDLE_SECONDS = 5.0
 
 
 async def serve(settings: Settings) -> None:
     """Index and watch every registered workspace until cancelled."""
     store = settings.store
     store.create()
-    model = _ModelApart(settings)
+    model = EmbedderProcess(settings, PARALLELISM)
     async with contextlib.AsyncExitStack() as stack:
-        stack.callback(model.rest, 0)
+        stack.push_async_callback(model.aclose)
         await _wait_for_lock(store, stack)
         stack.callback(store.heartbeat.unlink, missing_ok=True)
         store.heartbeat.touch(mode=0o600)
-        jobs, worker = await stack.enter_async_context(_jobs(settings, model))
+        jobs = await stack.enter_async_context(_jobs(settings, model))
         workspaces = _Workspaces(settings, jobs, model)
         stack.push_async_callback(workspaces.follow, [])
         changed, departures = asyncio.Event(), Departures(settings)
@@ -50,26 +56,30 @@ async def serve(settings: Settings) -> None:
             store.create()
             store.heartbeat.touch(mode=0o600)
             await workspaces.follow(await asyncio.to_thread(departures.remaining_records))
-            await worker.parsers.keep_one_ready()
-            model.rest(_MODEL_IDLE_SECONDS)
+            await workspaces.rebuild_damaged()
+            await _rest(jobs.worker, model)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(HEARTBEAT_SECONDS):
                     await changed.wait()
 
 
-async def index_once(settings: Settings, record: WorkspaceRecord, model: Model | None) -> bool:
+async def index_once(settings: Settings, record: WorkspaceRecord, model: "Model | None") -> bool:
     """Index one workspace until complete. False, at once, if another process is the writer.
 
     With no ``model``, vectors are left for later.
     """
+    # Only here, since it brings numpy, which a worker that mostly idles can do without.
+    from synapsed_ingest.local_model import LocalModel
+
+    local = LocalModel(settings, model, PARALLELISM) if model else None
     async with contextlib.AsyncExitStack() as stack:
         if not _try_lock(settings.store, stack):
             return False
-        jobs, _ = await stack.enter_async_context(_jobs(settings, model or Model(settings)))
+        jobs = await stack.enter_async_context(_jobs(settings, local))
         try:
-            await Indexer(settings, record, jobs, model, watch=False).run()
+            await _index(settings, record, Indexer(settings, record, jobs, local, watch=False))
         except IndexLost:
-            await Indexer(settings, record, jobs, model, watch=False).run()
+            await _index(settings, record, Indexer(settings, record, jobs, local, watch=False))
     return True
 
 
@@ -77,30 +87,39 @@ async def work(settings: Settings) -> None:
     """Take parse and embed jobs from Redis until cancelled."""
     if not settings.redis_url:
         raise InvalidRequest("An extra worker needs a Redis to share. Set SYNAPSE_REDIS_URL.")
-    async with connect(settings) as redis:
-        await JobWorker(settings, redis, Model(settings)).run()
+    async with (
+        contextlib.aclosing(EmbedderProcess(settings, PARALLELISM)) as model,
+        connect(settings) as broker,
+        asyncio.TaskGroup() as tasks,
+    ):
+        worker = JobWorker(settings, broker, model, is_extra=True)
+        tasks.create_task(worker.run())
+        while True:
+            await _rest(worker, model)
+            await asyncio.sleep(HEARTBEAT_SECONDS)
 
 
-class _ModelApart(Model):
-    """The worker is mostly idle, and a loaded model would be over half of its memory."""
+async def _rest(worker: JobWorker, model: EmbedderProcess) -> None:
+    await worker.parsers.keep_one_ready()
+    await model.rest()
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, load=self._apart)
-        self._process: EmbedderProcess | None = None
 
-    def rest(self, idle_seconds: float) -> None:
-        if self._process:
-            self._process.rest(idle_seconds)
-
-    def _apart(self, files: ModelFiles) -> EmbedderProcess:
-        self._process = EmbedderProcess(files, PARALLELISM)
-        return self._process
+async def _index(settings: Settings, record: WorkspaceRecord, indexer: Indexer) -> None:
+    index = settings.store.index(record.id)
+    delete_if_damaged(index)
+    try:
+        await indexer.run()
+    except (zstandard.ZstdError, msgspec.DecodeError) as error:
+        # Damage inside a value, which SQLite cannot see.
+        report_damage(index, file_identity(index))
+        raise Unavailable(f"The index of {record.root} cannot be read: {error}.") from error
 
 
 class _Workspaces:
     """An indexer for each record, started again whenever it fails."""
 
-    def __init__(self, settings: Settings, jobs: JobQueue, model: Model) -> None:
+    def __init__(self, settings: Settings, jobs: JobQueue, model: Vectorizer) -> None:
+        self._settings = settings
         self._store = settings.store
         self._new_indexer: Callable[[WorkspaceRecord], Indexer] = lambda record: Indexer(
             settings, record, jobs, model, watch=True
@@ -108,6 +127,7 @@ class _Workspaces:
         self._records: dict[str, WorkspaceRecord] = {}
         self._indexers: dict[str, Indexer] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._damage: dict[str, DamageWatch] = {}
 
     async def follow(self, records: list[WorkspaceRecord]) -> None:
         wanted = {record.id: record for record in records}
@@ -116,20 +136,29 @@ class _Workspaces:
         for gone in self._tasks.keys() - wanted.keys():
             await _cancel(self._tasks.pop(gone))
             self._indexers.pop(gone, None)
+            del self._damage[gone]
         self._records = wanted
         for identifier, record in wanted.items():
             if identifier not in self._tasks:
+                self._damage[identifier] = DamageWatch(self._store.index(identifier))
                 self._tasks[identifier] = asyncio.create_task(self._keep_indexed(identifier))
             elif indexer := self._indexers.get(identifier):
                 indexer.request(record)
         self._delete_unused_indexes()
 
+    async def rebuild_damaged(self) -> None:
+        for identifier, damage in self._damage.items():
+            if damage.is_rebuild_due():
+                await _cancel(self._tasks[identifier])
+                self._tasks[identifier] = asyncio.create_task(self._keep_indexed(identifier))
+
     async def _keep_indexed(self, identifier: str) -> None:
         reported = ""
         while True:
-            indexer = self._indexers[identifier] = self._new_indexer(self._records[identifier])
+            record = self._records[identifier]
+            indexer = self._indexers[identifier] = self._new_indexer(record)
             try:
-                await indexer.run()
+                await _index(self._settings, record, indexer)
             except IndexLost as error:
                 logger.warning("%s Rebuilding it.", error)
             except Exception as error:
@@ -148,21 +177,22 @@ class _Workspaces:
         for path in indexes - in_use:
             with contextlib.suppress(PermissionError):  # Windows, while a reader has it open
                 delete_index(path)
+                forget_damage(path)
 
 
 async def _watch_records(store: Store, changed: asyncio.Event) -> None:
     """Only for speed: the records are read at each heartbeat as well."""
     with contextlib.suppress(OSError, RuntimeError):
-        async for _ in watchfiles.awatch(store.workspaces, watch_filter=None, rust_timeout=500):
+        async for _ in watchfiles.awatch(store.workspaces, watch_filter=None, step=100):
             changed.set()
 
 
 @contextlib.asynccontextmanager
-async def _jobs(settings: Settings, model: Model) -> AsyncIterator[tuple[JobQueue, JobWorker]]:
-    async with connect(settings) as redis:
-        worker = JobWorker(settings, redis, model)
+async def _jobs(settings: Settings, model: Vectorizer | None) -> AsyncIterator[JobQueue]:
+    async with connect(settings) as broker:
+        worker = JobWorker(settings, broker, model, is_extra=False)
         async with _running(worker.run()):
-            yield JobQueue(redis), worker
+            yield JobQueue(broker, worker)
 
 
 @contextlib.asynccontextmanager

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from collections.abc import Callable
 
 import msgspec
@@ -13,6 +14,7 @@ from synapsed_shared.store import Store
 _POLL_SECONDS = 0.02
 # A worker that has just been started needs this long to show itself.
 _WORKER_START_SECONDS = 5.0
+_FULL_DISK_BYTES = 2**20
 
 
 async def progress_of(workspace: Workspace) -> Progress:
@@ -57,7 +59,24 @@ def warnings_about(store: Store, workspace: Workspace, progress: Progress) -> li
             f"Nothing is watching {project}, so edits since it was last indexed are missing. "
             "`synapsed serve` keeps it current."
         )
+    elif progress.error and progress.state in ("embedding", "ready"):
+        warnings.append(progress.error)
+    # The worker may have had no room to report it.
+    if _is_disk_full(store):
+        warnings.append(
+            f"The disk that holds {store.folder} is full, so edits are not being indexed. Free "
+            "some space."
+        )
     return warnings
+
+
+def _is_disk_full(store: Store) -> bool:
+    try:
+        usage = shutil.disk_usage(store.indexes)
+    except OSError:
+        return False
+    # Some virtual file systems give no size at all.
+    return usage.free < _FULL_DISK_BYTES <= usage.total
 
 
 async def explain_path(workspace: Workspace, path: str) -> tuple[bool, str]:

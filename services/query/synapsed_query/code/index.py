@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import apsw
+import zstandard
 
 from synapsed_query.code import ranking_rows
 from synapsed_query.code.postings import CAPACITY
 from synapsed_query.code.snapshot import Snapshot
 from synapsed_query.code.table import NodeTable
 from synapsed_query.connection import Connection, Parameters
+from synapsed_shared.damage import report_damage
 from synapsed_shared.errors import Unavailable
 from synapsed_shared.index_format import SCHEMA
 from synapsed_shared.store import file_identity
@@ -70,12 +72,23 @@ class Index:
             # A connection opened now would never be closed, and its thread would keep us alive.
             if self.is_closed:
                 raise Unavailable("The workspace has just been forgotten. Index it again.")
+            identity = file_identity(self.path)
             try:
-                yield await self._current_connection()
-            except (apsw.CorruptError, apsw.NotADBError, apsw.IOError) as error:
+                yield await self._current_connection(identity)
+            except (apsw.CorruptError, apsw.NotADBError, zstandard.ZstdError) as error:
+                # Before closing: the number of an open file is given to no other.
+                report_damage(self.path, identity)
+                self._close_probe()
                 await self._close()
                 raise Unavailable(
-                    f"The index {self.path} cannot be read ({error}). Delete it; it is rebuilt."
+                    f"The index {self.path} is damaged ({error}). The ingest worker rebuilds it, "
+                    "so try again shortly."
+                ) from error
+            except (apsw.IOError, apsw.FullError) as error:
+                await self._close()
+                raise Unavailable(
+                    f"The index {self.path} cannot be read ({error}). Check that its disk works "
+                    "and is not full."
                 ) from error
 
     async def table(self, snapshot: Snapshot) -> NodeTable:
@@ -123,8 +136,7 @@ class Index:
             self._close_probe()
             await self._close()
 
-    async def _current_connection(self) -> Connection:
-        identity = file_identity(self.path)
+    async def _current_connection(self, identity: object) -> Connection:
         if self._connection is None or identity != self._identity or self._is_stand_in:
             await self._close()
             self._connection = await Connection.open(self._connect, only_reads=True)
