@@ -14,12 +14,11 @@ from synapsed_query.grant import Claim
 from synapsed_query.projects import (
     Identity,
     Project,
-    ProjectStore,
     create_without_code,
     identify,
-    register,
 )
-from synapsed_shared.errors import Forbidden, InvalidRequest, NotFound
+from synapsed_query.registry import Registry
+from synapsed_shared.errors import Forbidden, InvalidRequest, NotFound, Unavailable
 from synapsed_shared.store import Store
 from synapsed_shared.workspaces import WorkspaceRecord, read_records
 
@@ -98,7 +97,7 @@ def containing(workspaces: list[Workspace], path: Path) -> Workspace | None:
 
 
 class Catalog:
-    def __init__(self, store: Store, registry: ProjectStore) -> None:
+    def __init__(self, store: Store, registry: Registry) -> None:
         self.registry = registry
         self._store = store
         self._lock = asyncio.Lock()
@@ -129,23 +128,24 @@ class Catalog:
             return existing.get(name) or await create_without_code(edits, name)
 
     async def limited_to(self, claims: tuple[Claim, ...]) -> "LimitedCatalog":
+        """A claim follows its project to a new name or key, but not into another by a link."""
         view = await self.view(None)
         basis, limited = self._limited.get(claims, (None, None))
-        if limited is None or basis is not view.projects:
-            limited = LimitedCatalog(view, await self._claimed(view, claims))
-            self._limited[claims] = view.projects, limited
-        return limited
-
-    async def _claimed(self, view: View, claims: tuple[Claim, ...]) -> frozenset[int]:
-        """A claim follows its project to a new name or key, but not into another by a link."""
+        if limited and basis is view.projects:
+            return limited
         by_key = {project.key: project.id for project in view.projects.values()}
         ids = {by_key[claim.key] for claim in claims if claim.key in by_key}
-        for claim in claims:
-            if claim.key not in by_key and claim.id in by_key.values():
-                async with self.registry.edit() as edits:
-                    heir = await edits.by_key(claim.key)
-                ids |= {claim.id} if heir and heir.id == claim.id else set()
-        return frozenset(ids)
+        try:
+            for claim in claims:
+                if claim.key not in by_key and claim.id in by_key.values():
+                    async with self.registry.edit() as edits:
+                        heir = await edits.by_key(claim.key)
+                    ids |= {claim.id} if heir and heir.id == claim.id else set()
+        except Unavailable:
+            return LimitedCatalog(view, frozenset(ids))
+        limited = LimitedCatalog(view, frozenset(ids))
+        self._limited[claims] = view.projects, limited
+        return limited
 
     async def close(self) -> None:
         while self._indexes:
@@ -183,7 +183,7 @@ class Catalog:
             return
         if root.is_dir():
             identity = await asyncio.to_thread(identify, root, record.project_key)
-            await register(self.registry, root, identity)
+            await self.registry.register(root, identity)
         elif identity is None:
             identity = await self._identify_missing(record)
         self._identities[record.id] = (record.project_key, _modified(identity.config)), identity
@@ -197,7 +197,7 @@ class Catalog:
         if identity.location not in locations:
             identity = Identity(record.root, record.project_key, "", root.name, root)
             if identity.location not in locations:
-                await register(self.registry, root, identity)
+                await self.registry.register(root, identity)
         return identity
 
 

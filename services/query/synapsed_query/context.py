@@ -8,7 +8,7 @@ from synapsed_query.catalog import Catalog
 from synapsed_query.grant import OWNER, Grant
 from synapsed_query.knowledge.graphs import Knowledge
 from synapsed_query.memory.service import Memories
-from synapsed_query.memory.sqlite.database import Database
+from synapsed_query.memory.store import Database
 from synapsed_query.transfer.storage import WholeStore
 from synapsed_shared.model import Model
 from synapsed_shared.settings import Settings

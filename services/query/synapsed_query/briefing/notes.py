@@ -85,7 +85,8 @@ async def fit_notes(
     """As many as fit. Only those count as used."""
     replies = await describe(context, memories, is_use=False, brief_anchors=True)
     shown = allowance.take("memories", list(map(_note, replies)), share)
-    context.service.memories.note_use(memories[: len(shown)], now_ms())
+    if not context.caller.peeks:
+        context.service.memories.note_use(memories[: len(shown)], now_ms())
     return shown
 
 

@@ -12,6 +12,7 @@ from synapsed_query.briefing.subject import extent_of
 from synapsed_query.catalog import HOW_TO_ADD, Workspace
 from synapsed_query.context import Context
 from synapsed_query.memory.model import MEMORY_TYPE, Memory
+from synapsed_query.memory.outage import without_memory
 from synapsed_query.operation import Request, clamp_count, operation
 from synapsed_query.search.engine import SearchRequest, search
 from synapsed_query.targets import MAX_SCOPES, Target, key_of, resolve_scopes, why_missing
@@ -66,8 +67,9 @@ async def brief(context: Context, request: ContextRequest) -> Briefing:
     )
     allowance = Allowance(request.max_tokens)
     allowance.start(answer, warnings)
-    memories = await _memories(context, task, targets, pieces)
-    answer.memories = await fit_notes(context, memories, allowance, 0.25)
+    with without_memory(warnings):
+        memories = await _memories(context, task, targets, pieces)
+        answer.memories = await fit_notes(context, memories, allowance, 0.25)
     several = len(workspaces) > 1
     for position, workspace in enumerate(workspaces):
         own = [t for t in wide if t.workspace and t.workspace.root == workspace.root]

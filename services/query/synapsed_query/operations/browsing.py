@@ -1,6 +1,7 @@
 """What a person needs to look around: source, whole diffs, skipped files and similar pairs."""
 
 import asyncio
+import contextlib
 import difflib
 from dataclasses import replace
 from typing import Annotated
@@ -198,8 +199,11 @@ async def store_revision(context: Context, request: RevisionRequest) -> Revision
     service, grant = context.service, context.caller.grant
     is_limited = grant.projects is not None or grant.graphs is not None
     workspaces = (await service.catalog.view(None)).workspaces
+    memory: object = None
+    with contextlib.suppress(Unavailable):
+        memory = await (_visible_state(context) if is_limited else service.database.revision())
     state = (
-        await _visible_state(context) if is_limited else await service.database.revision(),
+        memory,
         service.settings.store.ingest_is_running(),
         [(workspace.record.requested, workspace.index.version()) for workspace in workspaces],
     )

@@ -13,6 +13,7 @@ from synapsed_query.graph.calls import Unbound, count_unbound
 from synapsed_query.graph.dangling import dangling_uses
 from synapsed_query.graph.reach import Reached, reach_of
 from synapsed_query.graph.together import Companion, changing_with
+from synapsed_query.memory.outage import without_memory
 from synapsed_query.operation import Request, clamp_count, operation
 from synapsed_query.targets import resolve_code
 from synapsed_query.workspace_state import progress_of, warnings_about
@@ -82,16 +83,17 @@ async def impact(context: Context, request: ImpactRequest) -> Impact:
         lines = await direct_lines(snapshot, reach.found)
     allowance = Allowance(request.max_tokens)
     allowance.start(answer, warnings)
-    memories = await memories_about(
-        context, workspace.project, workspace, subject.scopes, whole_project=False
-    )
-    # The change would make the notes on its direct callers suspect.
-    scopes = [each.node.scope("") for each in reach.found if each.distance == 1]
-    on_callers = await memories_at(context, workspace, scopes)
-    memories += [memory for memory in on_callers if memory not in memories]
     if subject.changes is not None:
         answer.changed = allowance.take("changed", subject.changes, 0.3)
-    answer.memories = await fit_notes(context, memories, allowance, 0.2)
+    with without_memory(warnings):
+        memories = await memories_about(
+            context, workspace.project, workspace, subject.scopes, whole_project=False
+        )
+        # The change would make the notes on its direct callers suspect.
+        scopes = [each.node.scope("") for each in reach.found if each.distance == 1]
+        on_callers = await memories_at(context, workspace, scopes)
+        memories += [memory for memory in on_callers if memory not in memories]
+        answer.memories = await fit_notes(context, memories, allowance, 0.2)
     if companions:
         answer.changes_with = allowance.take("changes_with", companions, 0.08)
     unspent = int(allowance.total * _UNSPENT_SHARE) if request.depth is None else 0

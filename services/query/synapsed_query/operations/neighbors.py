@@ -1,5 +1,6 @@
 """Walking the graph outward from one entity."""
 
+import contextlib
 import hashlib
 from collections.abc import Callable
 from typing import Annotated
@@ -12,7 +13,9 @@ from synapsed_query.graph.code import CodeGraph
 from synapsed_query.graph.model import Direction, GraphPart, Link, Vertex
 from synapsed_query.knowledge.beside_code import KnowledgeGraph
 from synapsed_query.memory.graph import MemoryGraph
+from synapsed_query.memory.outage import without_memory
 from synapsed_query.operation import Request, clamp_count, operation
+from synapsed_query.operations.reading import unless_unsearched
 from synapsed_shared.errors import NotFound
 
 # Asked in this order what an id names. Code comes last, since it explains a miss.
@@ -96,11 +99,12 @@ async def graph_neighbors(context: Context, request: NeighborsRequest) -> Neighb
     """List what an entity is linked to: callers (direction in, relation CALLS), callees, imports,
     members and memories."""
     parts = [part(context) for part in GRAPH_PARTS]
-    start = await _find(parts, request.entity_id)
+    outages: list[str] = []
+    start = await _find(parts, request.entity_id, outages)
     end = request.offset + clamp_count(request.limit, 1, MAX_NEIGHBORS)
-    steps = await _walk(parts, start, request, end)
+    steps = await _walk(parts, start, request, end, outages)
     page = steps[request.offset : end]
-    warnings = [warning for part in parts for warning in await part.warnings(start)]
+    warnings = outages + [warning for part in parts for warning in await part.warnings(start)]
     if len(steps) > end:
         warnings.append(f"At least {len(steps) - end} more are left. Ask with offset={end}.")
     relations = {relation.upper() for relation in request.relation_filter or ["CALLS"]}
@@ -138,15 +142,25 @@ def direct_edge(link: Link) -> DirectEdge:
     )
 
 
-async def _find(parts: list[GraphPart], text: str) -> Vertex:
-    for part in parts:
-        if vertex := await part.find(text):
-            return vertex
-    raise NotFound(f"Nothing is called {text!r}. Search for it to get its id.")
+async def _find(parts: list[GraphPart], text: str, outages: list[str]) -> Vertex:
+    with unless_unsearched(outages):
+        for part in parts:
+            with _if_reachable(part, outages):
+                if vertex := await part.find(text):
+                    return vertex
+        raise NotFound(f"Nothing is called {text!r}. Search for it to get its id.")
+
+
+def _if_reachable(part: GraphPart, outages: list[str]) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if isinstance(part, CodeGraph) else without_memory(outages)
 
 
 async def _walk(
-    parts: list[GraphPart], start: Vertex, request: NeighborsRequest, enough: int
+    parts: list[GraphPart],
+    start: Vertex,
+    request: NeighborsRequest,
+    enough: int,
+    outages: list[str],
 ) -> list[tuple[Neighbor, Link]]:
     """Breadth first. A vertex is listed at its least depth, once for each way it is linked."""
     relations = frozenset(request.relation_filter)
@@ -158,9 +172,10 @@ async def _walk(
         if not frontier or len(steps) > enough:
             break
         near = {vertex.id for vertex in frontier}
-        links = [
-            x for part in parts for x in await part.links(frontier, request.direction, relations)
-        ]
+        links: list[Link] = []
+        for part in parts:
+            with _if_reachable(part, outages):
+                links += await part.links(frontier, request.direction, relations)
         frontier = []
         for link in links:
             ends = (("out", link.source, link.target), ("in", link.target, link.source))

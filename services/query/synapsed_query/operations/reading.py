@@ -1,7 +1,8 @@
 """Reading one thing in full."""
 
+import contextlib
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Annotated
 
 import msgspec
@@ -11,12 +12,13 @@ from synapsed_query.context import Context
 from synapsed_query.knowledge.beside_code import entity_lines, find_entity
 from synapsed_query.knowledge.model import ENTITY_TYPE, ID_PREFIX, scope_of
 from synapsed_query.memory.model import Change
+from synapsed_query.memory.outage import without_memory
 from synapsed_query.memory.reading import read_memory
 from synapsed_query.memory.replies import MemoryFacts
 from synapsed_query.operation import Request, operation
 from synapsed_query.targets import entity_id, resolve_code
 from synapsed_query.workspace_state import as_requested, warnings_about
-from synapsed_shared.errors import InvalidRequest, NotFound
+from synapsed_shared.errors import InvalidRequest, NotFound, Unavailable
 from synapsed_shared.index_format import folder_of
 
 # Some clients cut a reply at 10 KiB.
@@ -114,9 +116,27 @@ READERS: list[Callable[[Context, ReadRequest], Awaitable[Reading | None]]] = [
 async def read(context: Context, request: ReadRequest) -> Reading:
     """Read a symbol's source, a file's outline (or its lines, given start_line), a folder's
     entries or a memory's full text."""
-    for reader in READERS:
-        if reading := await reader(context, request):
-            return reading
+    outages: list[str] = []
+    with without_memory(outages):
+        for reader in READERS:
+            if reading := await reader(context, request):
+                return reading
+    with unless_unsearched(outages):
+        return await _read_code(context, request)
+
+
+@contextlib.contextmanager
+def unless_unsearched(outages: list[str]) -> Iterator[None]:
+    """What was not found may be a memory, if those could not be reached."""
+    try:
+        yield
+    except NotFound as error:
+        if outages:
+            raise Unavailable(f"{outages[0]} {error}") from None
+        raise
+
+
+async def _read_code(context: Context, request: ReadRequest) -> Reading:
     try:
         workspace, found = await resolve_code(context, request.target)
     except NotFound:

@@ -10,6 +10,7 @@ import msgspec
 from synapsed_query.catalog import HOW_TO_ADD, Workspace, containing
 from synapsed_query.context import Context
 from synapsed_query.knowledge.beside_code import knowledge_tallies
+from synapsed_query.memory.outage import without_memory
 from synapsed_query.memory.reading import memory_tallies
 from synapsed_query.operation import Request, clamp, clamp_count, operation
 from synapsed_query.targets import MAX_TARGET_CHARACTERS
@@ -213,13 +214,17 @@ class Stats(msgspec.Struct):
     fts_rows: int = msgspec.field(name="ftsRows")
     # Counts by name under "types", "relations", "languages" and "skipped".
     breakdown: dict[str, dict[str, int]] = {}
+    warnings: list[str] = []
 
 
 @operation("GET /api/stats", needs="read")
 async def stats(context: Context, request: StatsRequest) -> Stats:
     """Count what the store holds, with one workspace for each project."""
     view = await context.service.catalog.view(context.caller.workspace)
-    parts = [await knowledge_tallies(context), await memory_tallies(context)]
+    parts: list[dict[str, dict[str, int]]] = []
+    warnings: list[str] = []
+    with without_memory(warnings):
+        parts += [await knowledge_tallies(context), await memory_tallies(context)]
     for workspace in filter(None, map(view.workspace_of, view.projects.values())):
         async with workspace.index.snapshot() as snapshot:
             parts.append(await snapshot.tallies())
@@ -237,6 +242,7 @@ async def stats(context: Context, request: StatsRequest) -> Stats:
             group: dict(totals[group].most_common())
             for group in ("types", "relations", "languages", "skipped")
         },
+        warnings=warnings,
     )
 
 

@@ -14,10 +14,8 @@ from synapsed_query.server import sites
 from synapsed_query.server.exchange import failure, respond
 from synapsed_query.server.sign_in import SignIn
 from synapsed_query.server.sites import Headers, Sites
-from synapsed_query.server.sites import is_loopback as is_loopback
 from synapsed_query.tokens import Tokens, is_named
-from synapsed_shared.errors import Forbidden, InvalidRequest
-from synapsed_shared.errors import Unauthorized as Unauthorized
+from synapsed_shared.errors import Forbidden, InvalidRequest, Unauthorized
 from synapsed_shared.settings import Settings
 from synapsed_shared.store import write_atomically
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from synapsed_query.grant import OWNER, Grant
+from synapsed_query.grant import Grant
 from synapsed_query.server import wire
 from synapsed_shared.store import Store
 
@@ -24,10 +24,6 @@ class SignIn:
         self._token = token
         self._issuer = secrets.token_hex(16)
         self._alive = FileLock(self._lock_file(self._issuer), mode=0o600, thread_local=False)
-
-    @property
-    def key(self) -> str:
-        return self.key_for(OWNER)
 
     def key_for(self, grant: Grant) -> str:
         """It stands for the token that it was traded for, and is revoked with that."""

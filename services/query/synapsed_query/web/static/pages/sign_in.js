@@ -19,8 +19,8 @@ export function signInPage() {
       fill(failure, problem("The service did not accept that token."));
   }
   const advice =
-    "Run `synapsed ui`, open the link that `synapsed serve` printed, or paste the token. " +
-    "A sign-in lasts until the service stops.";
+    "Run `synapsed ui`, open the link that `synapsed serve` printed, or paste a token. " +
+    "A sign-in lasts until the service stops or the token is revoked.";
   const form = h("form.query", { onsubmit }, token, h("button.primary", {}, "Sign in"));
   return { element: h("div.scroller", {}, empty("Sign in", advice, form, failure)), refresh() {} };
 }

@@ -58,10 +58,10 @@ export async function edit(memory, title = "Edit memory") {
     for (const [name, value] of initial) if (values[name] === value) delete values[name];
     if (!Object.keys(values).length) return null;
     // A new text speaks of the code as it is now.
-    await check(...Object.keys(values), ...("text" in values ? ["code"] : []));
+    const checked = await check(...Object.keys(values), ...("text" in values ? ["code"] : []));
     const { target_scope, ...others } = requestFrom(values, memory.tags);
     const place = target_scope && movedTo(memory, target_scope);
-    return send("PATCH", memoryPath(memory.id), { ...others, ...place });
+    return send("PATCH", memoryPath(memory.id), { ...others, ...place, ...checked });
   }
   return done(await ask({ title, action: "Save", body, submit }), "Saved.");
 }
@@ -95,8 +95,8 @@ function movedTo(memory, scope) {
 
 export function confirm(memory) {
   const check = unseenChanges(memory, "Look again before you confirm it.");
-  const confirming = check("text", "code").then(() =>
-    send("PATCH", memoryPath(memory.id), { action: "confirm" }),
+  const confirming = check("text", "code").then((checked) =>
+    send("PATCH", memoryPath(memory.id), { action: "confirm", ...checked }),
   );
   return attempt(confirming, "Confirmed against the code as it is now.");
 }
@@ -113,7 +113,8 @@ export function supersede(old, kept) {
 export function keepBoth(older, newer) {
   const others = [newer.metadata?.distinct_from ?? []].flat();
   const metadata = { distinct_from: [...others, older.id] };
-  return attempt(send("PATCH", memoryPath(newer.id), { metadata }), "Kept both.");
+  const change = { metadata, if_updated_at: newer.updated_at };
+  return attempt(send("PATCH", memoryPath(newer.id), change), "Kept both.");
 }
 
 export async function remove(memory) {
@@ -125,7 +126,8 @@ export async function remove(memory) {
     action: "Delete",
     isDangerous: true,
     body: [quoted(memory.content), h("p.muted", {}, advice)],
-    submit: () => check("text").then(() => send("DELETE", memoryPath(memory.id))),
+    submit: async () =>
+      send("PATCH", memoryPath(memory.id), { action: "delete", ...(await check("text")) }),
   });
   if (deleted) go(here({ open: null }), { replace: true });
   return done(deleted, "Deleted.");

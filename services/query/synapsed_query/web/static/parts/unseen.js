@@ -21,7 +21,8 @@ const codeOf = (memory) =>
 
 /**
  * Gives a check, which throws if one of the named fields, or the "code", is no longer as it was in
- * `memory`. It tells of each change once, so that a second try goes through.
+ * `memory`. It tells of each change once, so that a second try goes through. It resolves to
+ * the condition that keeps a change made after the check from being overwritten.
  */
 export function unseenChanges(memory, advice) {
   const seen = {};
@@ -33,7 +34,7 @@ export function unseenChanges(memory, advice) {
       seen[name] = read(latest);
       return seen[name] !== earlier;
     });
-    if (!news.length) return;
+    if (!news.length) return { if_updated_at: latest.updated_at };
     const told = news.map((name) => READINGS[name]?.(latest) ?? "Its code or anchor has changed.");
     throw new Error(["This memory changed meanwhile.", ...told, advice].join(" "));
   };
