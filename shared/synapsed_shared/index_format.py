@@ -56,6 +56,9 @@ CREATE INDEX nodes_by_card ON nodes (card) WHERE card IS NOT NULL;
 CREATE VIRTUAL TABLE words USING fts5 (
     name, context, body, content = '', contentless_delete = 1, tokenize = 'ascii'
 );
+-- A segment to a transaction, and little merging while a backlog is written.
+INSERT INTO words (words, rank)
+VALUES ('hashsize', 16777216), ('automerge', 16), ('crisismerge', 32);
 
 -- All from the model named in meta. They outlive their nodes for a while, so that going back to
 -- a branch embeds nothing.
@@ -101,6 +104,9 @@ CREATE INDEX unbound_by_name ON unbound (name);
 # changes, and it holds the edges to it from the files that it changed.
 COMMITS = ".git/commit/"
 CHANGED_IN = "INTRODUCED_BY_COMMIT"
+
+# The problem of a file of code that has been read for its words, and waits to be read in full.
+DRAFT = "only its words are indexed so far, and its symbols are on their way"
 
 State = Literal["indexing", "embedding", "ready", "failed"]
 

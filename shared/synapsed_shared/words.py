@@ -17,9 +17,7 @@ _UNSPACED = (
 )
 # \w leaves out combining marks, which Indic scripts and Thai write their vowels with.
 _TOKEN = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e]+")
-_ASCII_SEPARATORS = str.maketrans(
-    {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
-)
+_ASCII_SEPARATORS = re.sub(rb"\W", b" ", bytes(range(256)))
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^A-Z0-9_])|[A-Z]?[^A-Z0-9_]+|[0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -52,12 +50,13 @@ def query_tokens(text: str) -> list[str]:
 
 def plain_words(text: str) -> str:
     """Identifiers and paths as ordinary lower-case words, the way a sentence model reads best."""
-    return " ".join(part for token in _tokens(text) for part in _PART.findall(token)).lower()
+    return " ".join(_PART.findall("_".join(_tokens(text)))).lower()
 
 
 def _tokens(text: str) -> list[str]:
     if text.isascii():
-        return text.translate(_ASCII_SEPARATORS).split()
+        # Bytes are translated several times as fast as text.
+        return text.encode().translate(_ASCII_SEPARATORS).decode().split()
     return _TOKEN.findall(unicodedata.normalize("NFKC", text))
 
 
@@ -85,7 +84,7 @@ class _Analysed(dict[str, str]):
             return [token[:_LONGEST_TOKEN].replace("_", "").casefold()]
         if not token.isascii():
             token = _ACCENTS.sub("", unicodedata.normalize("NFD", token))
-        parts = [part.casefold() for part in _PART.findall(token)]
+        parts = list(map(str.casefold, _PART.findall(token)))
         if len(parts) > 1:
             parts.append("".join(parts))
         with self._stemmer_lock:

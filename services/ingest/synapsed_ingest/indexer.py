@@ -19,11 +19,11 @@ from synapsed_ingest.linking import update_edges
 from synapsed_ingest.reconcile import Difference, read_file, reconcile
 from synapsed_ingest.rows import Analysis, FileUpdate, SourceFile
 from synapsed_ingest.siblings import Siblings
+from synapsed_ingest.vectorizer import Vectorizer
 from synapsed_ingest.writer import IndexWriter, Known, PendingCard, delete_index
 from synapsed_shared import __version__
 from synapsed_shared.errors import Unavailable
-from synapsed_shared.index_format import Progress, RunCounts, State
-from synapsed_shared.model import Model
+from synapsed_shared.index_format import DRAFT, Progress, RunCounts, State
 from synapsed_shared.path_rules import PathRules
 from synapsed_shared.settings import Settings
 from synapsed_shared.store import file_identity
@@ -62,7 +62,7 @@ class Indexer:
         settings: Settings,
         record: WorkspaceRecord,
         jobs: JobQueue,
-        model: Model | None,
+        model: Vectorizer | None,
         *,
         watch: bool,
     ) -> None:
@@ -146,6 +146,8 @@ class Indexer:
                 await self._update_history()
                 await self._advance_vectors()
             state = await self._report()
+            if state != "indexing" and await self._write(self._writer.merge_words):
+                self._wake.set()
             if state == "ready" and not self._watch and not self._wake.is_set():
                 return
             if self._tidy_at and time.monotonic() > self._tidy_at and state == "ready":
@@ -206,7 +208,11 @@ class Indexer:
         for path in [*difference.gone, *(update.path for update in skips)]:
             self._backlog.discard(path)
         sizes = {path: e.size for path, e in difference.changed.items() if not e.skipped}
-        self._backlog.add(sizes, just_saved=just_saved)
+        assert self._served
+        # With nothing watching, nobody is waiting to search.
+        may_draft = self._watch and self._served.options.parse_ast
+        unseen = {path for path in sizes if may_draft and path not in self._known}
+        self._backlog.add(sizes, just_saved=just_saved, unseen=unseen)
         self._start_parsing()
         await self._apply(skips, difference.gone)
 
@@ -223,30 +229,35 @@ class Indexer:
         while not self._is_stopping:
             running = sum(not task.done() for task in self._parsing)
             room = min(
-                getattr(self._jobs, "parse_slots", 2) + _QUEUED_JOBS - running,
+                self._jobs.parse_slots + _QUEUED_JOBS - running,
                 _UNSTORED_JOBS - len(self._parsing),
             )
             # One more is allowed for saves.
-            if room < 0 or not (paths := self._backlog.take(saved_only=room == 0)):
+            if room < 0 or not (batch := self._backlog.take(saved_only=room == 0)):
                 return
-            task = self._spawn(self._parse(paths))
+            task = self._spawn(self._parse(batch))
             # Parsing goes on while the loop waits for a write.
             task.add_done_callback(lambda _: self._start_parsing())
             self._parsing.add(task)
 
-    async def _parse(self, paths: list[str]) -> list[FileUpdate]:
+    async def _parse(self, is_draft: dict[str, bool]) -> list[FileUpdate]:
         assert self._served
         parse_ast, rules = self._served.options.parse_ast, self._rules
         read = await asyncio.to_thread(
-            lambda: [read_file(self._root, path, self._known.get(path)) for path in paths]
+            lambda: [read_file(self._root, path, self._known.get(path)) for path in is_draft]
         )
         changed = [(update, content) for update, content in read if content is not None]
-        if changed:
-            analyses = await self._jobs.parse(
-                [SourceFile(u.path, c, parse_ast, rules.is_rescued(u.path)) for u, c in changed]
-            )
-            for (update, _), analysis in zip(changed, analyses, strict=True):
-                update.analysis = analysis
+        files = [
+            SourceFile(u.path, c, parse_ast and not is_draft[u.path], rules.is_rescued(u.path))
+            for u, c in changed
+        ]
+        analyses = await self._jobs.parse(files) if files else []
+        for (update, _), analysis in zip(changed, analyses, strict=True):
+            update.analysis = analysis
+            if is_draft[update.path] and not analysis.skipped:
+                # With neither it is read again, after a restart too.
+                update.stamp = update.digest = None
+                analysis.problem = DRAFT
         return [update for update, _ in read]
 
     async def _store_parsed(self) -> None:
@@ -314,11 +325,8 @@ class Indexer:
             self._model_problem = str(error)
             self._retry_model_at = time.monotonic() + _MODEL_RETRY_SECONDS
 
-    async def _adopt_model(self, model: Model) -> bool:
-        async def load() -> str:
-            return (await model.embedder()).name
-
-        loading = self._loading_model = self._loading_model or self._spawn(load())
+    async def _adopt_model(self, model: Vectorizer) -> bool:
+        loading = self._loading_model = self._loading_model or self._spawn(model.name())
         if not loading.done():
             return False
         self._loading_model = None
@@ -330,7 +338,7 @@ class Indexer:
         return True
 
     async def _start_embedding(self) -> None:
-        free = getattr(self._jobs, "embed_slots", 2) + 1 - len(self._embedding)
+        free = self._jobs.embed_slots + 1 - len(self._embedding)
         if free <= 0:
             return
         taken = {card.card for cards in self._embedding.values() for card in cards}
@@ -345,12 +353,7 @@ class Indexer:
             self._embedding[self._spawn(self._embed(batch))] = batch
 
     async def _embed(self, cards: list[PendingCard]) -> list[bytes]:
-        embedded = await self._jobs.embed([card.text for card in cards])
-        if embedded.model != self._model_name:
-            raise Unavailable(
-                "A worker on this Redis has another embedding model. Give all the same one."
-            )
-        return embedded.vectors
+        return (await self._jobs.embed([card.text for card in cards])).vectors
 
     async def _store_embedded(self) -> None:
         done = {task: self._embedding.pop(task) for task in [*self._embedding] if task.done()}
@@ -376,7 +379,7 @@ class Indexer:
             pending_paths=self._backlog.first_paths(),
             pending_vectors=pending_vectors,
             queued_jobs=len(self._parsing) + len(self._embedding),
-            workers=getattr(self._jobs, "workers", 1),
+            workers=self._jobs.workers,
             behind_since=self._behind_since,
             watching=self._hints.mode,
             watch_problem=self._hints.problem,

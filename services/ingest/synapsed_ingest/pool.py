@@ -16,6 +16,7 @@ import msgspec
 from synapsed_ingest.frames import HEADER, framed
 
 T = TypeVar("T")
+_ANSWERS = msgspec.msgpack.Decoder(list[msgspec.Raw])
 
 
 class ProcessPool(Generic[T]):
@@ -39,34 +40,31 @@ class ProcessPool(Generic[T]):
 
     async def map(self, items: list[T]) -> list[msgspec.Raw]:
         """An encoded answer for each item, in order."""
-        answers: list[msgspec.Raw] = []
         async with self._slots:
-            while len(answers) < len(items):
-                answers += await self.attempt(items[len(answers) :])
-                if len(answers) < len(items):
-                    item = items[len(answers)]
-                    # Something else may have ended the process, so the item gets a second chance.
-                    answers += await self.attempt([item]) or [await self._give_up(item)]
-        return answers
+            if (answers := await self.attempt(items)) is not None:
+                return answers
+            # Alone, each gets a second chance: something else may have ended the process.
+            return [
+                (await self.attempt([item]) or [await self._give_up(item)])[0] for item in items
+            ]
 
-    async def attempt(self, items: list[T]) -> list[msgspec.Raw]:
-        """As many answers as one process lives to give."""
+    async def attempt(self, items: list[T]) -> list[msgspec.Raw] | None:
+        """The answers of one process, or None if it did not live to give them."""
         process = self._idle.pop() if self._idle else await self._start()
         assert process.stdin
         assert process.stdout
-        answers: list[msgspec.Raw] = []
+        answers = None
         try:
             # uvloop raises RuntimeError on writing to a process that has ended.
             with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError, RuntimeError):
                 process.stdin.write(framed(msgspec.msgpack.encode(items)))
-                while len(answers) < len(items):
-                    size = int.from_bytes(await process.stdout.readexactly(HEADER))
-                    answers.append(msgspec.Raw(await process.stdout.readexactly(size)))
+                size = int.from_bytes(await process.stdout.readexactly(HEADER))
+                answers = _ANSWERS.decode(await process.stdout.readexactly(size))
         finally:
-            if len(answers) == len(items):
-                self._idle.append(process)
-            else:
+            if answers is None:
                 await _stop(process)
+            else:
+                self._idle.append(process)
         return answers
 
     async def start_ahead(self, count: int) -> None:

@@ -1,6 +1,5 @@
 """A resolver process: reads an index, and finds the edges of each file that it is told of."""
 
-import gc
 import sys
 
 import apsw
@@ -10,8 +9,6 @@ from synapsed_ingest.graph.storage import GraphStorage
 from synapsed_ingest.pool_child import serve
 
 if __name__ == "__main__":
-    # What it keeps is its cache, which frees itself, so collections would find nothing.
-    gc.disable()
     index = apsw.Connection(sys.argv[2], apsw.SQLITE_OPEN_READONLY)
     index.set_busy_timeout(10_000)
     serve(Resolving(GraphStorage(index)).resolve, list[str], float(sys.argv[1]))

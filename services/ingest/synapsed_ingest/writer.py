@@ -14,6 +14,7 @@ from synapsed_ingest.rows import Analysis, FileUpdate, NodeRow
 from synapsed_shared.index_format import (
     CHANGED_IN,
     COMMITS,
+    DRAFT,
     SCHEMA,
     Progress,
     RunCounts,
@@ -26,6 +27,8 @@ from synapsed_shared.words import index_words
 _NODE_COLUMNS = 11
 # Vectors that no node uses are kept up to this many, or as many as are in use if that is more.
 _SPARE_VECTORS = 20_000
+_UNMERGED_ROWS = 20_000
+_MERGED_PAGES = 500
 
 
 class Known(NamedTuple):
@@ -54,6 +57,8 @@ class IndexWriter:
         self._identity = file_identity(path)
         self._db = apsw.Connection(str(path))
         self.counts = RunCounts()
+        self._unmerged_rows = 0
+        self._is_merging = False
         try:
             self._prepare()
         except BaseException:
@@ -193,6 +198,22 @@ class IndexWriter:
                 ((card,) for card in by_card),
             )
 
+    def merge_words(self) -> bool:
+        """A step in merging what a large change left in pieces, which doubles look-up speed.
+
+        True if there is more to do.
+        """
+        is_starting = self._unmerged_rows > _UNMERGED_ROWS
+        if is_starting or self._is_merging:
+            if is_starting:
+                self._unmerged_rows = 0
+            before = self._db.total_changes()
+            # A negative number asks for one segment in the end, and a positive one goes on with it.
+            pages = -_MERGED_PAGES if is_starting else _MERGED_PAGES
+            self._db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
+            self._is_merging = self._db.total_changes() - before > 1
+        return self._is_merging
+
     def tidy(self) -> None:
         """Drop the oldest unused vectors, empty the log and give memory back."""
         in_use = self._value("SELECT count(*) FROM nodes WHERE card IS NOT NULL")
@@ -216,6 +237,7 @@ class IndexWriter:
                 "INSERT INTO words (rowid, name, context, body) VALUES (?, ?, ?, ?)",
                 self._new_words,
             )
+        self._unmerged_rows += len(self._new_words)
         self._new_words = []
 
     def _replace(self, update: FileUpdate, analysis: Analysis) -> None:
@@ -224,6 +246,8 @@ class IndexWriter:
             self._add_folder(folder_of(update.path))
             self._db.execute("INSERT OR IGNORE INTO graph_pending VALUES (?)", (update.path,))
         self._insert(update, analysis)
+        if analysis.problem == DRAFT:
+            return
         after = {node.key for node in analysis.nodes}
         self.counts.entities_created += len(after - before)
         self.counts.entities_updated += len(after & before)
@@ -261,15 +285,15 @@ class IndexWriter:
         )
 
     def _remove(self, path: str) -> set[int]:
-        """Returns the keys of the entities that it had."""
+        """Returns the keys of the entities that it had. Those of a draft were never counted."""
         row = self._db.execute(
-            "SELECT id, language, first_node, first_node + node_count - 1 FROM files"
+            "SELECT id, language, problem, first_node, first_node + node_count - 1 FROM files"
             " WHERE path = ?",
             (path,),
         ).fetchone()
         if row is None:
             return set()
-        file_id, language, first, last = row
+        file_id, language, problem, first, last = row
         if language:
             self._db.execute("INSERT OR IGNORE INTO graph_pending VALUES (?)", (path,))
         self._db.executemany(
@@ -281,7 +305,7 @@ class IndexWriter:
             "DELETE FROM nodes WHERE id BETWEEN :first AND :last RETURNING key",
             {"file": file_id, "first": first, "last": last},
         )
-        return {key for (key,) in keys}
+        return {key for (key,) in keys if problem != DRAFT}
 
     def _add_folder(self, path: str) -> None:
         if self._value("SELECT 1 FROM files WHERE path = ?", path):

@@ -4,7 +4,7 @@ from synapsed_shared.parsing.documents import parse_document
 from synapsed_shared.parsing.languages import LANGUAGES, language_of
 from synapsed_shared.parsing.model import ParsedFile, Symbol
 
-__all__ = ["ParsedFile", "Symbol", "language_of", "parse_file"]
+__all__ = ["LANGUAGES", "ParsedFile", "Symbol", "language_of", "parse_file"]
 
 
 def parse_file(path: str, text: str, *, symbols: bool = True) -> ParsedFile:

@@ -9,7 +9,7 @@ from synapsed_query.anchors.record import Place
 from synapsed_query.anchors.source import Definition, Source
 from synapsed_query.code.index import Index
 from synapsed_query.code.snapshot import json_list
-from synapsed_shared.index_format import node_key, unpack_text
+from synapsed_shared.index_format import DRAFT, node_key, unpack_text
 
 _LISTED = "(SELECT value FROM json_each(?))"
 _DEFINITIONS = msgspec.json.Decoder(list[Definition])
@@ -31,13 +31,14 @@ async def files_after(index: Index, last_id: int) -> tuple[dict[str, int], int]:
 
 
 async def sources(index: Index, paths: Collection[str]) -> list[Source]:
-    """Leaves out what is skipped or not there."""
+    """Leaves out what is skipped, not there, or still without its symbols."""
     rows = await index.rows(
         "SELECT f.path, c.text, f.digest, (SELECT json_group_array("
         " json_array(name, qualified_name, kind, start_line, end_line)) FROM nodes"
         " WHERE id BETWEEN f.first_node AND f.first_node + f.node_count - 1 AND type = 'symbol')"
-        f" FROM files f JOIN contents c ON c.file_id = f.id WHERE f.path IN {_LISTED}",
-        (json_list(paths),),
+        f" FROM files f JOIN contents c ON c.file_id = f.id WHERE f.path IN {_LISTED}"
+        " AND f.problem IS NOT ?",
+        (json_list(paths), DRAFT),
     )
     return [
         Source(path, unpack_text(text), _DEFINITIONS.decode(definitions), digest)
