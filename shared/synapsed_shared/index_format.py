@@ -105,6 +105,8 @@ CREATE INDEX unbound_by_name ON unbound (name);
 COMMITS = ".git/commit/"
 CHANGED_IN = "INTRODUCED_BY_COMMIT"
 
+# Ends the reason for skipping a file that the user can have all the same.
+RESCUE = "; an exclude pattern that starts with ! brings it back"
 # The problem of a file of code that has been read for its words, and waits to be read in full.
 DRAFT = "only its words are indexed so far, and its symbols are on their way"
 

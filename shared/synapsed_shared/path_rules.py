@@ -2,10 +2,10 @@
 
 import re
 
+from synapsed_shared.index_format import RESCUE
 from synapsed_shared.patterns import compile_patterns
 from synapsed_shared.workspaces import SECRET_FOLDERS, IndexOptions
 
-RESCUE = "; an exclude pattern that starts with ! brings it back"
 _DATA = r"(?:json|ya?ml|toml|ini|cfg|conf|xml|txt|csv|properties|enc)"
 _SECRET_FILE = re.compile(
     r"\.env(?:rc|[._-].*)?|.*\.env|\.dev\.vars|\.flaskenv|\.vault[-_]?(?:token|pass.*)"

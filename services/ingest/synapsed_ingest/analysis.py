@@ -1,6 +1,8 @@
 """From one file's bytes to the rows that the index holds for it. Runs in a parser process."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate, compress, count
 
 import msgspec
 
@@ -94,20 +96,18 @@ class _Nodes:
             span = range(symbol.start_line - 1, min(symbol.end_line, len(owners)))
             owners[span.start : span.stop] = [position] * len(span)
         own: list[list[int]] = [[] for _ in range(len(self._parsed.symbols) + 1)]
-        for number, (owner, line) in enumerate(zip(owners, self._lines, strict=True)):
-            if line and not line.isspace():
-                own[owner].append(number)
+        for number in compress(count(), map(str.strip, self._lines)):
+            own[owners[number]].append(number)
         return own
 
     def _cut(self, numbers: list[int], limit: int) -> Iterator[list[int]]:
-        start = size = 0
-        for position, number in enumerate(numbers):
-            size += len(self._lines[number])
-            if size > limit and position > start:
-                yield numbers[start:position]
-                start, size = position, len(self._lines[number])
-        if numbers:
-            yield numbers[start:]
+        """Runs of the lines, each of `limit` characters at most, or else a single line."""
+        before = [0, *accumulate(map(len, map(self._lines.__getitem__, numbers)))]
+        start = 0
+        while start < len(numbers):
+            end = max(bisect_right(before, before[start] + limit) - 1, start + 1)
+            yield numbers[start:end]
+            start = end
 
     def _body(self, numbers: list[int]) -> str:
         return "\n".join(map(self._lines.__getitem__, numbers))
@@ -183,6 +183,8 @@ class _Nodes:
 
 def _card(subject: str, about: str) -> str:
     """The text embedded for a node: where it is and what it is called, then how it starts."""
+    if not about:
+        return subject
     room = max(_CARD_WORDS - len(subject.split()), _CARD_WORDS // 3)
     words = [word for word in about[:_CARD_CHARACTERS].split() if word.strip("=-~*#`/")]
     return f"{subject[-_CARD_CHARACTERS:]}: {' '.join(words[:room])}" if words else subject

@@ -29,13 +29,12 @@ async def update_edges(graph: GraphUpdater, write: Write, index: Path, timeout: 
     try:
         while await write(graph.take_in_changes):
             await pool.start_ahead(PARALLELISM)
-        stale = await write(graph.stale_paths)
-        if len(stale) <= _FEW_FILES:
-            await write(graph.resolve, stale)
-        else:
+        if len(stale := await write(graph.stale_paths)) > _FEW_FILES:
             await _resolve_apart(stale, pool, graph, write)
+            stale = await write(graph.stale_paths)
     finally:
         await pool.close()
+    await write(graph.resolve, stale)
 
 
 async def _resolve_apart(

@@ -1,14 +1,33 @@
-"""A resolver process: reads an index, and finds the edges of each file that it is told of."""
+"""A resolver process: finds the edges of each file that it is told of.
+
+Its arguments are the time limit for one file, and the index to read.
+"""
 
 import sys
+from functools import cache
 
 import apsw
 
 from synapsed_ingest.graph.resolving import Resolving
-from synapsed_ingest.graph.storage import GraphStorage
+from synapsed_ingest.graph.storage import GraphStorage, Resolved
 from synapsed_ingest.pool_child import serve
 
-if __name__ == "__main__":
-    index = apsw.Connection(sys.argv[2], apsw.SQLITE_OPEN_READONLY)
+
+def _resolve(path: str) -> Resolved | None:
+    try:
+        return _open(sys.argv[2]).resolve(path)
+    except Exception:
+        # The file is left to the index's writer, which can act on an index that cannot be read.
+        _open.cache_clear()
+        return None
+
+
+@cache
+def _open(path: str) -> Resolving:
+    index = apsw.Connection(path, apsw.SQLITE_OPEN_READONLY)
     index.set_busy_timeout(10_000)
-    serve(Resolving(GraphStorage(index)).resolve, list[str], float(sys.argv[1]))
+    return Resolving(GraphStorage(index))
+
+
+if __name__ == "__main__":
+    serve(_resolve, list[str], float(sys.argv[1]))

@@ -3,7 +3,7 @@
 import re
 
 from synapsed_shared.credentials import issued_key_kind
-from synapsed_shared.path_rules import RESCUE
+from synapsed_shared.index_format import RESCUE
 from synapsed_shared.roles import Role
 from synapsed_shared.source_text import MAX_CODE_BYTES
 

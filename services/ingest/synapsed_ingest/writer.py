@@ -1,6 +1,8 @@
 """Writing one workspace's index. Every method blocks, and each change is one transaction."""
 
 import contextlib
+import ctypes
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +31,7 @@ _NODE_COLUMNS = 11
 _SPARE_VECTORS = 20_000
 _UNMERGED_ROWS = 20_000
 _MERGED_PAGES = 500
+_BUSY_MILLISECONDS = 10_000
 
 
 class Known(NamedTuple):
@@ -66,7 +69,7 @@ class IndexWriter:
             raise
 
     def _prepare(self) -> None:
-        self._db.set_busy_timeout(10_000)
+        self._db.set_busy_timeout(_BUSY_MILLISECONDS)
         self._db.transaction_mode = "IMMEDIATE"
         self._db.execute(
             "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -224,8 +227,15 @@ class IndexWriter:
                 " (SELECT 1 FROM nodes WHERE card = v.card) ORDER BY id LIMIT ?)",
                 (excess,),
             )
-        self._db.wal_checkpoint()
+        # A reader keeps the log from being emptied, and is not worth making a save wait.
+        self._db.set_busy_timeout(0)
+        try:
+            with contextlib.suppress(apsw.BusyError):
+                self._db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        finally:
+            self._db.set_busy_timeout(_BUSY_MILLISECONDS)
         self._db.release_memory()
+        _trim_heap()
 
     @contextlib.contextmanager
     def _changing_nodes(self) -> Iterator[None]:
@@ -345,3 +355,9 @@ class IndexWriter:
 
     def _value(self, sql: str, *parameters: str) -> Any:
         return self._db.execute(sql, parameters).get
+
+
+def _trim_heap() -> None:
+    """glibc keeps what was freed, unless it is asked to give it back."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -180,3 +180,18 @@ def test_a_file_that_cannot_be_resolved_costs_only_its_own_edges(graph_of):
     graph.save({"uses_f.py": PROJECT["uses_f.py"]})
     assert state(graph) == state(graph_of(PROJECT))
     assert not list(graph.db.execute(problems))
+
+
+def test_a_file_saved_in_the_middle_of_an_update_is_left_to_the_next(graph_of):
+    graph = graph_of({})
+    graph.write(PROJECT)
+    updater = GraphUpdater(graph.db)
+    updater.take_in_changes()
+    changed = {"uses_f.py": "from lib import g\ndef new():\n    g()\n"}
+    graph.write(changed)
+    updater.resolve(updater.stale_paths())
+
+    assert graph.calls == {"uses_g.py -> lib.py:g"}
+    assert not graph.db.execute("SELECT problem FROM files WHERE problem IS NOT NULL").get
+    updater.update()
+    assert state(graph) == state(graph_of(PROJECT | changed))
