@@ -5,23 +5,23 @@ subscriptions are repeated to that, and of the calls that were cut off only read
 """
 
 import contextlib
-import http.client
 import os
 import re
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
 
-from synapsed.client import Connection, Unreachable, cut_off, query_string, refusal
+from synapsed.client import Connection, Unreachable, query_string, refusal
 from synapsed.commands.output import notice
+from synapsed.http_socket import HttpSocket
 from synapsed.on_demand import attach, connect
 from synapsed_query.server import wire
-from synapsed_shared.errors import InvalidRequest, SynapseError, Unavailable
+from synapsed_query.server.wire import cut_off
+from synapsed_shared.errors import InvalidRequest, SynapseError, TooManyRequests
 from synapsed_shared.settings import Settings
 
 # How long replies are awaited once the input has closed, as it does at once in a shell pipe.
@@ -31,7 +31,6 @@ _REATTACH_SECONDS = 1.0
 _OWN_ID = "synapsed-bridge"
 _LISTEN = "subscriptions/listen"
 _PARSE_ERROR, _INVALID_REQUEST, _INTERNAL_ERROR = -32700, -32600, -32603
-_BROKEN = (OSError, http.client.HTTPException)
 _ID = rb'"id"\s*:\s*(0|[1-9]\d{0,17}|"[\w .:-]*")'
 _ID_FIRST = re.compile(rb"\s*\{[^{]{0,256}?" + _ID)
 _ID_LAST = re.compile(_ID + rb"[^{}]*\}\s*\Z")
@@ -68,8 +67,10 @@ class _Message(msgspec.Struct):
         return ""
 
 
-@dataclass
-class _Pending:
+_decoder = msgspec.json.Decoder(_Message)
+
+
+class _Pending(msgspec.Struct):
     message: _Message
     line: bytes
     repeated: bool = False
@@ -80,11 +81,11 @@ class _Link:
 
     def __init__(self, connection: Connection, caller: Mapping[str, str | None]) -> None:
         self.poster = Connection(connection.service)
+        query = query_string({**caller, wire.BRIDGE_PARAMETER: 1})
         try:
-            self._stream = connection.send("GET", f"/sse?{query_string(caller)}")
-            if self._stream.status != 200:
-                raise InvalidRequest(refusal(self._stream.status, self._stream.read()))
-        except _BROKEN:
+            self._stream = connection.send("GET", f"/sse?{query}")
+            _expect(200, self._stream)
+        except OSError:
             raise Unreachable(cut_off(may_have_written=False)) from None
         self.events = self._read_events()
         self._address = next(self.events, b"").decode()
@@ -94,19 +95,26 @@ class _Link:
     def post(self, line: bytes) -> None:
         """Raises Unreachable only when the message certainly was not acted on."""
         response = self.poster.send("POST", self._address, line)
-        content = response.read()
-        if response.status != 202:
-            gone = response.status in (404, 503)
-            raise (Unreachable if gone else InvalidRequest)(refusal(response.status, content))
+        _expect(202, response)
+        response.read()
 
     def close(self) -> None:
         self.poster.close()
+        self._stream.close()
 
     def _read_events(self) -> Iterator[bytes]:
-        with contextlib.suppress(*_BROKEN), self._stream:
-            for line in self._stream:
-                if line.startswith(b"data: ") and line.endswith(b"\n"):
-                    yield line[6:-1]
+        with contextlib.suppress(OSError):
+            for line in self._stream.lines():
+                if line.startswith(b"data: "):
+                    yield line[6:]
+
+
+def _expect(wanted: int, response: HttpSocket) -> None:
+    if (status := response.status()) != wanted:
+        kind = {404: Unreachable, 429: TooManyRequests, 503: Unreachable}.get(
+            status, InvalidRequest
+        )
+        raise kind(refusal(status, response.read()))
 
 
 class _Bridge:
@@ -146,7 +154,7 @@ class _Bridge:
 
     def forward(self, line: bytes) -> None:
         try:
-            message = msgspec.json.decode(line, type=_Message)
+            message = _decoder.decode(line)
         except (ValueError, RecursionError) as error:
             self.refuse(None, _PARSE_ERROR, f"The line is not one JSON-RPC message: {error}.")
             return
@@ -187,7 +195,7 @@ class _Bridge:
                 if identifier is not None:
                     waiting[identifier] = request
                 link.post(request.line)
-            except _BROKEN:
+            except OSError:
                 # It may have arrived, so it fares like the other calls that were cut off.
                 self._recover(self._link)
             except SynapseError as error:
@@ -198,7 +206,7 @@ class _Bridge:
                     if identifier is not None and not last_try:
                         continue
                 if identifier is not None:
-                    code = _INTERNAL_ERROR if isinstance(error, Unavailable) else _INVALID_REQUEST
+                    code = _INTERNAL_ERROR if error.status >= 429 else _INVALID_REQUEST
                     self.refuse(identifier, code, str(error))
             return
 
@@ -208,7 +216,7 @@ class _Bridge:
             for line in [*self._introduction.values(), *(r.line for r in self._listens.values())]:
                 with contextlib.suppress(InvalidRequest):
                     link.post(line)
-        except _BROKEN:
+        except OSError:
             raise Unreachable(cut_off(may_have_written=False)) from None
         self._link = link
         self._receiver = threading.Thread(target=self._receive, args=(link,), daemon=True)
@@ -217,7 +225,7 @@ class _Bridge:
 
     def _receive(self, link: _Link) -> None:
         for event in link.events:
-            identifier = msgspec.json.decode(event, type=_Message).id
+            identifier = _decoder.decode(event).id
             if identifier is None:
                 self._write(event)
             elif request := self._pending.get(identifier) or self._listens.get(identifier):
@@ -244,8 +252,9 @@ class _Bridge:
         if link is None or link is not self._link:
             return
         self._link = None
-        link.close()
         # A service that is stopping still sends the replies that it can finish.
+        self._receiver.join(wire.FINISH_SECONDS if self._pending else 0)
+        link.close()
         self._receiver.join(_DRAIN_SECONDS)
         for identifier, request in list(self._pending.items()):
             writes = self._may_write(request.message)

@@ -12,14 +12,13 @@ from collections.abc import Callable
 
 import msgspec
 
-from synapsed.commands.output import log_to_stderr, notice
-from synapsed.processes import IDLE_EXIT
+from synapsed.commands.output import notice
+from synapsed.logs import start_logging
+from synapsed.processes import IDLE_EXIT, seconds_to_stop
 from synapsed_shared.errors import Conflict, SynapseError
 from synapsed_shared.settings import Settings
 
 logger = logging.getLogger("synapsed.child")
-
-_ORPHAN_GRACE_SECONDS = 8.0
 
 
 def main() -> int:
@@ -28,9 +27,9 @@ def main() -> int:
     parser.add_argument("--tools", default="all")
     parser.add_argument("--on-demand", action="store_true")
     arguments = parser.parse_args()
-    log_to_stderr()
     try:
         settings = Settings.load()
+        start_logging(settings, arguments.role)
         if arguments.role == "query":
             return _query(settings, arguments.tools, arguments.on_demand)
         if arguments.role == "ingest":
@@ -54,7 +53,7 @@ def _supervise_on_demand(settings: Settings) -> None:
 
 
 def _query(settings: Settings, tools: str, on_demand: bool) -> int:
-    orphaned = _watch_lifeline()
+    orphaned = _watch_lifeline(seconds_to_stop(settings, "query"))
     supervisor = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)
     from synapsed.running import run_query
@@ -67,7 +66,7 @@ def _query(settings: Settings, tools: str, on_demand: bool) -> int:
 
 
 def _ingest(settings: Settings) -> None:
-    orphaned = _watch_lifeline()
+    orphaned = _watch_lifeline(seconds_to_stop(settings, "ingest"))
     import asyncio
 
     from synapsed.running import until_stopped
@@ -89,7 +88,7 @@ def _ingest(settings: Settings) -> None:
 
 
 def _demo(settings: Settings) -> None:
-    orphaned = _watch_lifeline()
+    orphaned = _watch_lifeline(seconds_to_stop(settings, "demo"))
     import asyncio
 
     from synapsed import DemoFeeder, Synapse
@@ -102,8 +101,8 @@ def _demo(settings: Settings) -> None:
     asyncio.run(until_stopped(feed(), orphaned))
 
 
-def _watch_lifeline() -> Callable[[], bool]:
-    """Returns a test of whether the supervisor has closed our stdin, or died."""
+def _watch_lifeline(grace_seconds: float) -> Callable[[], object]:
+    """Returns a function that waits until the supervisor has closed our stdin, or died."""
     lifeline = os.dup(0)
     # On Windows, a child that inherited a stdin with a read pending on it would hang.
     with open(os.devnull, "rb") as nothing:
@@ -113,13 +112,13 @@ def _watch_lifeline() -> Callable[[], bool]:
     def watch() -> None:
         os.read(lifeline, 1)
         cut.set()
-        time.sleep(_ORPHAN_GRACE_SECONDS)
+        time.sleep(grace_seconds)
         if sys.platform != "win32":
             os.killpg(os.getpid(), 9)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-    return cut.is_set
+    return cut.wait
 
 
 if __name__ == "__main__":

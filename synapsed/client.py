@@ -1,9 +1,8 @@
-"""A connection to the shared service, on the standard library: quick to import, and no proxies."""
+"""A connection to the shared service: quick to import, and never through a proxy."""
 
+import contextlib
 import hmac
-import http.client
 import os
-import select
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,13 +11,15 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
+from synapsed.http_socket import HttpSocket
 from synapsed.presence import Presence
 from synapsed_query.server import wire
-from synapsed_shared.errors import InvalidRequest, SynapseError, Unavailable
+from synapsed_shared import errors
+from synapsed_shared.errors import InvalidRequest, SynapseError, TooLarge, Unavailable
 
 _CHALLENGE_SECONDS = 2.0
 _POLL_SECONDS = 0.05
-_ERRORS = {error.status: error for error in SynapseError.__subclasses__()}
+_ERRORS = {e.status: e for e in vars(errors).values() if hasattr(e, "status")}
 
 
 class Unreachable(Unavailable):
@@ -28,11 +29,8 @@ class Unreachable(Unavailable):
 class Connection:
     def __init__(self, service: Presence) -> None:
         self.service = service
-        self._http = http.client.HTTPConnection(service.host, service.port)
-        # Reconnecting unasked would send the token to whoever has the port by then.
-        self._http.auto_open = 0
-        self._last_used = 0.0
-        self._open()
+        self._http = self._open()
+        self._last_used = time.monotonic()
 
     def call(
         self, route: str, arguments: Mapping[str, Any], caller: Mapping[str, str | None]
@@ -45,16 +43,16 @@ class Connection:
                 path = path.replace(f"{{{name}}}", quote(str(given.pop(name)), safe=""))
             in_query = method in ("GET", "DELETE")
             query = query_string({**caller, **given} if in_query else caller)
-            body = None if in_query else msgspec.json.encode(given)
+            body = b"" if in_query else msgspec.json.encode(given)
         except UnicodeEncodeError:
             raise InvalidRequest("An argument is not valid text. Pass it as UTF-8.") from None
         try:
             response = self.send(method, f"{path}?{query}", body, client="synapsed-cli")
-            content = response.read()
-        except (OSError, http.client.HTTPException):
-            raise Unavailable(cut_off(may_have_written=method != "GET")) from None
-        if response.status != 200:
-            raise _ERRORS.get(response.status, SynapseError)(refusal(response.status, content))
+            status, content = response.status(), response.read()
+        except OSError:
+            raise Unavailable(wire.cut_off(may_have_written=method != "GET")) from None
+        if status != 200:
+            raise _ERRORS.get(status, SynapseError)(refusal(status, content))
         return msgspec.json.decode(content)
 
     def is_still_indexing(
@@ -72,54 +70,38 @@ class Connection:
                 return True
             time.sleep(_POLL_SECONDS)
 
-    def send(
-        self, method: str, target: str, body: bytes | None = None, client: str = ""
-    ) -> http.client.HTTPResponse:
-        if body and len(body) > wire.MAX_BODY_BYTES:
-            raise InvalidRequest(wire.BODY_TOO_LARGE)
-        if not self._is_open():
-            self._open()
-        headers = {"Authorization": f"Bearer {self.service.token}"}
-        if client:
-            headers[wire.CLIENT_HEADER] = client
-        if body is not None:
-            headers["Content-Type"] = "application/json"
-        self._http.request(method, target, body, headers)
-        response = self._http.getresponse()
+    def send(self, method: str, target: str, body: bytes = b"", client: str = "") -> HttpSocket:
+        """Gives the socket from which to read the response."""
+        if len(body) > wire.MAX_BODY_BYTES:
+            raise TooLarge(wire.BODY_TOO_LARGE)
+        is_recent = time.monotonic() - self._last_used < wire.KEEP_ALIVE_SECONDS - 5
+        if not (is_recent and self._http.is_open()):
+            self._http.close()
+            self._http = self._open()
+        headers = f"Authorization: Bearer {self.service.token}\r\n"
+        headers += f"{wire.CLIENT_HEADER}: {client}\r\n" if client else ""
+        headers += "Content-Type: application/json\r\n" if body else ""
         self._last_used = time.monotonic()
-        return response
+        self._http.request(method, target, headers, body)
+        return self._http
 
     def close(self) -> None:
         self._http.close()
 
-    def _is_open(self) -> bool:
-        socket = self._http.sock
-        # Between requests, a socket is readable only once the other end has closed it.
-        return (
-            socket is not None
-            and time.monotonic() - self._last_used < wire.KEEP_ALIVE_SECONDS - 5
-            and not select.select([socket], [], [], 0)[0]
-        )
-
-    def _open(self) -> None:
+    def _open(self) -> HttpSocket:
         """Connect, and have the other end prove that it knows the token before it is sent."""
-        self._http.close()
-        self._http.timeout = _CHALLENGE_SECONDS
-        challenge = os.urandom(16).hex()
-        try:
-            self._http.connect()
-            socket = self._http.sock
-            expected = wire.proof(self.service.token, challenge, *socket.getpeername()[:2])
-            self._http.request("GET", f"/health?challenge={challenge}")
-            answer = msgspec.json.decode(self._http.getresponse().read(4096), type=_Health)
-            proven = hmac.compare_digest(answer.proof.encode(), expected.encode())
-            socket.settimeout(None)
-        except (OSError, http.client.HTTPException, ValueError):
-            proven = False
-        if not proven:
-            self._http.close()
-            raise Unreachable(f"Synapsed is not answering at {self.service.url}. Try again.")
-        self._last_used = time.monotonic()
+        service, challenge = self.service, os.urandom(16).hex()
+        with contextlib.suppress(OSError, ValueError), contextlib.ExitStack() as unproven:
+            http = HttpSocket(service.host, service.port, _CHALLENGE_SECONDS)
+            unproven.callback(http.close)
+            expected = wire.proof(service.token, challenge, *http.socket.getpeername()[:2])
+            http.request("GET", f"/health?challenge={challenge}")
+            answer = msgspec.json.decode(http.read(most=4096), type=_Health)
+            if hmac.compare_digest(answer.proof.encode(), expected.encode()):
+                http.socket.settimeout(None)
+                unproven.pop_all()
+                return http
+        raise Unreachable(f"Synapsed is not answering at {service.url}. Try again.")
 
 
 class _Health(msgspec.Struct):
@@ -137,12 +119,3 @@ def refusal(status: int, content: bytes) -> str:
         return str(msgspec.json.decode(content)["error"])
     except msgspec.DecodeError:
         return f"The service refused the request ({status}): {content.decode(errors='replace')}"
-
-
-def cut_off(may_have_written: bool) -> str:
-    remedy = (
-        "The change may or may not have been made: check before repeating it."
-        if may_have_written
-        else "Try again."
-    )
-    return f"The service stopped before it answered. {remedy}"

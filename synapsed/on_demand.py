@@ -7,33 +7,47 @@ import threading
 import time
 from pathlib import Path
 
+import msgspec
+
 from synapsed.client import Connection, Unreachable
 from synapsed.commands.output import notice
-from synapsed.presence import Presence, is_running, read_presence, start_lock, stop_service
+from synapsed.presence import (
+    Presence,
+    announced_services,
+    fingerprints,
+    is_running,
+    other_memory,
+    read_presence,
+    start_lock,
+    stop_service,
+)
 from synapsed_shared import __version__
 from synapsed_shared.errors import Unavailable
-from synapsed_shared.settings import Settings, variable
+from synapsed_shared.settings import SECRETS, Settings, variable
 from synapsed_shared.store import Store
 
 _START_SECONDS = 60.0
 _MAX_LOG_BYTES = 5 * 2**20
-_SECRET_VARIABLES = re.compile(r"_(TOKEN|URL|KEY)\Z")
 
 
 def connect(settings: Settings) -> Connection:
     connection = attach(settings.store)
     if connection is None or _is_outdated(connection.service):
         connection = _start(settings)
+    if settings.database_url and not connection.service.has_memory_of(settings):
+        connection.close()
+        raise other_memory()
     for difference in _differences(settings, connection.service):
         notice(f"Note: {difference} Run `synapsed stop` to start it afresh.")
     return connection
 
 
 def attach(store: Store) -> Connection | None:
-    """Connect only if the service is running."""
-    if (service := read_presence(store)) and service.port:
-        with contextlib.suppress(Unreachable):
-            return Connection(service)
+    """Connect only if the service, or else one of its replicas, is running."""
+    for service in announced_services(store):
+        if service.port:
+            with contextlib.suppress(Unreachable):
+                return Connection(service)
     return None
 
 
@@ -90,8 +104,20 @@ class _Launch:
 
     def last_words(self) -> str:
         lines = self._log.read_bytes()[self._offset :].decode(errors="replace").splitlines()
-        errors = [line.removeprefix("Error: ") for line in lines if line.startswith("Error: ")]
+        errors = [
+            line.removeprefix("Error: ")
+            for line in map(_message, lines)
+            if line.startswith("Error: ")
+        ]
         return errors[-1] if errors else f"See {self._log}."
+
+
+def _message(line: str) -> str:
+    """What a line of the log says, in either format."""
+    try:
+        return str(msgspec.json.decode(line, type=dict).get("message"))
+    except msgspec.DecodeError:
+        return line
 
 
 def _is_outdated(service: Presence) -> bool:
@@ -107,15 +133,15 @@ def _differences(settings: Settings, service: Presence) -> list[str]:
     found = []
     if _release(service.version) < _release(__version__):
         found.append(f"The running service is version {service.version}, not {__version__}.")
+    others = [name for name, _ in fingerprints(settings).items() - service.fingerprints.items()]
+    others += [variable("token")] * (settings.token not in ("", service.token))
+    found += [f"The running service has another {name}." for name in sorted(others)]
     defaults = Settings().as_environment()
+    ignored = set(map(variable, ("db_path", "web_open", *SECRETS)))
     for name, wanted in settings.as_environment().items():
-        actual = service.token if name == variable("token") else service.settings.get(name, "")
-        if name in map(variable, ("db_path", "web_open")) or wanted in (defaults[name], actual):
+        actual = service.settings.get(name, "")
+        if name in ignored or wanted in (defaults[name], actual):
             continue
-        if name == variable("port") and settings.port in (0, service.port):
-            continue
-        if _SECRET_VARIABLES.search(name):
-            found.append(f"The running service has another {name}.")
-        else:
+        if name != variable("port") or settings.port not in (0, service.port):
             found.append(f"The running service has {name}={actual}, not {wanted}.")
     return found

@@ -5,12 +5,18 @@ import subprocess
 import sys
 from typing import IO
 
+from synapsed_query.server.wire import FINISH_SECONDS
 from synapsed_shared.settings import Settings
 
 # How the query service tells its supervisor that it stopped for want of clients.
 IDLE_EXIT = 75
 
 _Stream = int | IO[bytes] | None
+
+
+def seconds_to_stop(settings: Settings, role: str) -> float:
+    """How long a child gets to stop before it is ended."""
+    return 8.0 + (settings.shutdown_delay_seconds + FINISH_SECONDS if role == "query" else 0)
 
 
 def spawn(

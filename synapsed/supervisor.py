@@ -12,16 +12,14 @@ from collections.abc import Callable
 
 import msgspec
 
-from synapsed.presence import Claim
-from synapsed.processes import IDLE_EXIT, spawn
+from synapsed.presence import POLL_SECONDS, Claim
+from synapsed.processes import IDLE_EXIT, seconds_to_stop, spawn
 from synapsed_shared.errors import Unavailable
 from synapsed_shared.settings import Settings
 from synapsed_shared.workspaces import request_all
 
 logger = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.1
-_GRACE_SECONDS = 10.0
 # A child that ran this long was healthy, so it is restarted at once.
 _STEADY_SECONDS = 10.0
 _LONGEST_PAUSE_SECONDS = 30.0
@@ -48,7 +46,7 @@ def supervise(
                 on_ready()
 
     query = _Child(settings, ["query", *query_options], hear)
-    services = [query, _Child(settings, ["ingest"])]
+    services = [_Child(settings, ["ingest"]), query]
     # The demo stops last, since it removes a folder that the worker is watching.
     children = [*services, _Child(settings, ["demo"])] if settings.demo else services
     try:
@@ -61,7 +59,7 @@ def supervise(
                     raise StartFailed("The query service could not start.")
                 if code is not None:
                     logger.warning("The %s process ended (%s). Restarting it.", child.role, code)
-            time.sleep(_POLL_SECONDS)
+            time.sleep(POLL_SECONDS)
     finally:
         for child in services:
             child.ask_to_stop()
@@ -101,7 +99,7 @@ class _Child:
             if now - self._started > _STEADY_SECONDS:
                 self._pause = 0
             self._next_start = now + self._pause
-            self._pause = min(_LONGEST_PAUSE_SECONDS, self._pause * 2 or _POLL_SECONDS)
+            self._pause = min(_LONGEST_PAUSE_SECONDS, self._pause * 2 or POLL_SECONDS)
         return code
 
     def ask_to_stop(self) -> None:
@@ -113,7 +111,7 @@ class _Child:
             return
         self.ask_to_stop()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_GRACE_SECONDS)
+            self._process.wait(seconds_to_stop(self.settings, self.role) + 2)
         self._process.kill()
         if sys.platform != "win32":
             # Its own children too, such as a parser that never returns.

@@ -19,6 +19,10 @@ def redact(text: str) -> str:
     """Hide this process's own secrets, and whatever has the form of one."""
     for literal in _literals:
         text = text.replace(literal, "***")
+    return without_passwords(text)
+
+
+def without_passwords(text: str) -> str:
     return _SECRET.sub(r"\1\3***", text)
 
 

@@ -37,7 +37,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     cors_origins: tuple[str, ...] = ()
     max_connections: Annotated[int, msgspec.Meta(ge=1)] = 4096
     log_format: Literal["text", "json"] = "text"
-    shutdown_delay_seconds: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
+    shutdown_delay_seconds: Annotated[float, msgspec.Meta(ge=0, le=15)] = 0.0
     web: bool = True
     web_open: bool = False
     demo: bool = False
@@ -88,7 +88,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     def store(self) -> Store:
         return Store(Path(self.db_path))
 
-    def __rich_repr__(self) -> list[tuple[str, Any]]:  # type: ignore[override]
+    def __rich_repr__(self) -> list[tuple[str, Any]]:
         fields = msgspec.structs.asdict(self).items()
         return [(name, "***" if value and name in SECRETS else value) for name, value in fields]
 

@@ -8,8 +8,9 @@ import click
 import msgspec
 
 from synapsed.commands import options
-from synapsed.commands.output import log_to_stderr, print_json
+from synapsed.commands.output import print_json
 from synapsed.commands.session import Session, with_session
+from synapsed.presence import announced_services, running_services
 from synapsed_shared.workspaces import checked_root
 
 
@@ -32,6 +33,7 @@ def index(path: str, git: bool, no_embed: bool, project_key: str | None) -> None
 
     from synapsed.api import Synapse
     from synapsed.commands.progress import progress_bar
+    from synapsed.logs import show_log_as_notes
 
     async def run() -> dict[str, Any]:
         async with Synapse(settings) as synapse:
@@ -49,7 +51,7 @@ def index(path: str, git: bool, no_embed: bool, project_key: str | None) -> None
                 )
             return {**msgspec.to_builtins(report), "db_stats": await synapse.stats()}
 
-    log_to_stderr(timestamps=False)
+    show_log_as_notes(settings)
     print_json(asyncio.run(run()))
 
 
@@ -68,6 +70,9 @@ def status(session: Session, path: str | None) -> None:
                 yield from (f"  {w}" for one in result["workspaces"] for w in one["warnings"])
             return
         yield f"Synapsed {result['version']} at {session.connection.service.url}"
+        if list(announced_services(session.settings.store))[1:]:
+            running = running_services(session.settings.store)
+            yield f"Replicas: {', '.join(service.url for service in running if service.port)}"
         yield f"Store: {session.settings.db_path}"
         yield f"Model: {result['model']}"
         for workspace in result["workspaces"]:

@@ -17,8 +17,13 @@ CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 
 def current_settings() -> Settings:
     """The environment's settings, overridden by the options given."""
-    settings = Settings.load(**{name: given(name) for name in Settings.__struct_fields__})
+    settings = given_settings()
     return with_own_store(_for_demo(settings) if settings.demo else settings, notice)
+
+
+def given_settings() -> Settings:
+    """The same, without a look at the store."""
+    return Settings.load(**{name: given(name) for name in Settings.__struct_fields__})
 
 
 def _for_demo(settings: Settings) -> Settings:
@@ -33,6 +38,7 @@ def _for_demo(settings: Settings) -> Settings:
         include=(),
         exclude=(),
         redis_url="",
+        database_url="",
         # Started on demand, it should not go on writing for long after its client has left.
         idle_exit_seconds=min(settings.idle_exit_seconds, 60),
     )

@@ -1,6 +1,5 @@
 """Commands that run and stop the services."""
 
-import contextlib
 import sys
 from collections.abc import Iterator
 from urllib.parse import quote
@@ -10,9 +9,9 @@ import msgspec
 
 from synapsed import browser, presence
 from synapsed.commands import options
-from synapsed.commands.output import log_to_stderr, notice, print_lines
+from synapsed.commands.output import notice, print_lines
+from synapsed.logs import start_logging
 from synapsed_query.server.wire import base_url
-from synapsed_shared.errors import Conflict
 from synapsed_shared.settings import Settings
 from synapsed_shared.workspaces import checked_root, read_records, request_indexing
 
@@ -29,10 +28,10 @@ def serve(paths: tuple[str, ...], git: bool) -> None:
     """Run both services. They watch each PATH and the folders added before."""
     from synapsed.supervisor import StartFailed, supervise
 
+    start_logging(options.given_settings(), "supervisor")
     settings = options.current_settings() if paths else _settings_with_patterns()
     roots = [checked_root(path) for path in paths]
     options.current_graph(settings)  # imports a MEMORY_FILE_PATH, and says where to
-    log_to_stderr()
 
     def announce() -> None:
         if running := presence.read_presence(settings.store):
@@ -52,13 +51,14 @@ def serve(paths: tuple[str, ...], git: bool) -> None:
 @click.command()
 @options.store_option
 def stop() -> None:
-    """Stop the store's running service."""
+    """Stop the store's running service, and its replicas."""
     store = options.current_settings().store
-    stopped = False
+    stopped = 0
     if store.folder.is_dir():
         with presence.start_lock(store):
-            stopped = presence.stop_service(store)
-    print_lines(["Stopped." if stopped else "The service is not running."])
+            stopped = presence.stop_all(store)
+    done = f"Stopped {stopped} replicas." if stopped > 1 else "Stopped."
+    print_lines([done if stopped else "The service is not running."])
 
 
 @click.command()
@@ -66,25 +66,20 @@ def stop() -> None:
 @options.model_options
 @options.http_options
 def query() -> None:
-    """Run the query service alone."""
+    """Run the query service alone, or as one more replica."""
     from synapsed.running import run_query
 
+    start_logging(options.given_settings(), "query")
     settings = options.current_settings()
-    log_to_stderr()
-    with contextlib.ExitStack() as stack:
-        try:
-            claim = stack.enter_context(presence.claim(settings))
-        except Conflict:
-            claim = None
-            notice("Another service has this store, and commands will go on using that one.")
+    with presence.claim(settings, or_replica=True) as claim:
 
         def on_listening(port: int, token: str) -> None:
-            if claim:
+            if not claim.revoked():
                 claim.publish(port, token)
             _announce(settings, base_url(settings.host, port), token)
 
         tools = options.given("tools") or "all"
-        run_query(settings, on_listening, claim.revoked if claim else bool, tools)
+        run_query(settings, on_listening, claim.wait_until_revoked, tools)
 
 
 @click.command()
@@ -99,10 +94,10 @@ def ingest(paths: tuple[str, ...]) -> None:
     from synapsed.running import until_stopped
     from synapsed_ingest import service
 
+    start_logging(options.given_settings(), "ingest")
     settings = options.current_settings() if paths else _settings_with_patterns()
     for path in paths:
         request_indexing(settings.store, path, **options.patterns())
-    log_to_stderr()
     asyncio.run(until_stopped(service.serve(settings)))
 
 
@@ -116,8 +111,9 @@ def worker() -> None:
     from synapsed.running import until_stopped
     from synapsed_ingest import service
 
-    log_to_stderr()
-    asyncio.run(until_stopped(service.work(options.current_settings())))
+    settings = options.given_settings()
+    start_logging(settings, "worker")
+    asyncio.run(until_stopped(service.work(settings)))
 
 
 def _settings_with_patterns() -> Settings:
@@ -127,7 +123,11 @@ def _settings_with_patterns() -> Settings:
 
 
 def _announce(settings: Settings, url: str, token: str) -> None:
-    print_lines(_endpoints(settings, url, token))
+    if settings.log_format == "json":
+        # Nobody is watching, and whatever collects the log collects stdout too.
+        notice(f"Synapsed is serving {settings.db_path} at {url}")
+    else:
+        print_lines(_endpoints(settings, url, token))
     if settings.web_open:
         browser.open_browser(settings, url, token)
 

@@ -32,10 +32,9 @@ class Metrics:
         prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
         prometheus.ProcessCollector(registry=registry)
         prometheus.GCCollector(registry=registry)
-        gauge, counter, histogram = (
-            functools.partial(kind, namespace="synapsed", registry=registry)
-            for kind in (prometheus.Gauge, prometheus.Counter, prometheus.Histogram)
-        )
+        gauge = functools.partial(prometheus.Gauge, namespace="synapsed", registry=registry)
+        counter = functools.partial(prometheus.Counter, namespace="synapsed", registry=registry)
+        histogram = functools.partial(prometheus.Histogram, namespace="synapsed", registry=registry)
         gauge("build_info", "The running version.", ["version"]).labels(__version__).set(1)
         for field, (name, meaning) in _OF_LOAD.items():
             gauge(name, meaning).set_function(functools.partial(getattr, load, field))
