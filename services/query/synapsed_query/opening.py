@@ -8,13 +8,10 @@ from synapsed_query.background import background
 from synapsed_query.catalog import Catalog
 from synapsed_query.context import MODEL_PATIENCE_SECONDS, Service
 from synapsed_query.knowledge.graphs import Knowledge
+from synapsed_query.memory.postgres import require_driver
 from synapsed_query.memory.service import Memories
-from synapsed_query.memory.sqlite.database import Database
-from synapsed_query.memory.sqlite.knowledge import SqliteKnowledge
-from synapsed_query.memory.sqlite.knowledge_vectors import SqliteGraphVectorQueue
-from synapsed_query.memory.sqlite.projects import SqliteProjects
-from synapsed_query.memory.sqlite.store import SqliteMemories
-from synapsed_query.memory.sqlite.whole import SqliteWhole
+from synapsed_query.memory.sqlite.storage import open_sqlite
+from synapsed_query.memory.storage import Storage
 from synapsed_query.registry import Registry
 from synapsed_shared.embedder import Embedder
 from synapsed_shared.model import Model
@@ -27,18 +24,27 @@ async def open_service(
 ) -> AsyncIterator[Service]:
     """Open the store, migrating its memory database if need be. The model loads on first use."""
     async with contextlib.AsyncExitStack() as stack:
-        database = await stack.enter_async_context(Database.open(settings.store))
-        catalog = Catalog(settings.store, Registry(SqliteProjects(database)))
+        storage = await stack.enter_async_context(open_storage(settings))
+        catalog = Catalog(settings.store, Registry(storage.projects, storage.projects_copy))
         stack.push_async_callback(catalog.close)
         model = Model(settings, embedder)
-        memories = Memories(await SqliteMemories.open(database), model)
+        memories = Memories(storage.memories, model)
         await stack.enter_async_context(background(memories.keep_saving_uses))
         await stack.enter_async_context(background(memories.backfill.run))
         anchors = Anchors(memories.store)
         stack.push_async_callback(anchors.syntax.close)
         await stack.enter_async_context(background(anchors.work_ahead))
-        graphs, queue = await SqliteKnowledge.open(database), SqliteGraphVectorQueue(database)
-        knowledge = Knowledge(graphs, queue, model, MODEL_PATIENCE_SECONDS)
+        knowledge = Knowledge(storage.graphs, storage.graph_vectors, model, MODEL_PATIENCE_SECONDS)
         await stack.enter_async_context(background(knowledge.backfill.run))
-        whole = SqliteWhole(database)
-        yield Service(settings, model, database, catalog, memories, anchors, knowledge, whole)
+        yield Service(
+            settings, model, storage.database, catalog, memories, anchors, knowledge, storage.whole
+        )
+
+
+def open_storage(settings: Settings) -> contextlib.AbstractAsyncContextManager[Storage]:
+    if not settings.database_url or settings.demo:
+        return open_sqlite(settings.store)
+    require_driver()
+    from synapsed_query.memory.postgres.storage import open_postgres
+
+    return open_postgres(settings.database_url, settings.store)

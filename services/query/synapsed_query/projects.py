@@ -39,7 +39,12 @@ class ProjectEdits(Protocol):
     """The registry inside one transaction."""
 
     async def projects(self) -> list[Project]: ...
-    async def checkouts(self) -> list[Checkout]: ...
+    async def checkouts(self) -> list[Checkout]:
+        """This store's own."""
+
+    async def checkouts_elsewhere(self) -> list[Checkout]:
+        """Those of the other stores that share its memory. Their locations mean nothing here."""
+
     async def by_key(self, key: str) -> Project | None: ...
     async def create(self, key: str, name: str) -> Project: ...
     async def rename(self, project: Project, name: str) -> None: ...
@@ -56,6 +61,7 @@ class ProjectStore(Protocol):
     async def revision(self) -> int: ...
     async def projects(self) -> list[Project]: ...
     async def checkouts(self) -> list[Checkout]: ...
+    async def checkouts_elsewhere(self) -> list[Checkout]: ...
     def edit(self) -> contextlib.AbstractAsyncContextManager[ProjectEdits]: ...
 
 
@@ -107,30 +113,30 @@ async def register(store: ProjectStore, root: Path, identity: Identity) -> None:
     """Give a workspace its project. One that gains or changes its origin keeps its memories."""
     async with store.edit() as edits:
         checkouts = {checkout.location: checkout for checkout in await edits.checkouts()}
+        elsewhere = await edits.checkouts_elsewhere()
         projects = {project.id: project for project in await edits.projects()}
         known = checkouts.pop(identity.location, None)
-        key = identity.key
+        others, key = [*checkouts.values(), *elsewhere], identity.key
         if known and known.key != key and not await _holds_commit(root, known.head):
             known = None  # another repository now stands in the same place
         elif known is None:
             known = await _moved_from(root, identity, checkouts.values())
         # A local clone and its source find each other by the source's location.
-        if key.startswith(_local_key("")) and (source := checkouts.get(key.partition(":")[2])):
+        if source := await _source_of(root, key, checkouts, elsewhere):
             claimant: Project | None = projects[source.project_id]
         else:
             claimant = await edits.by_key(key or _local_key(identity.location))
+            if claimant and not key and await _is_foreign(root, claimant, checkouts, elsewhere):
+                claimant = None
         if known is None:
-            in_use = {checkout.project_id for checkout in checkouts.values()}
+            in_use = {checkout.project_id for checkout in others}
             project = claimant or await _create(edits, identity, list(projects.values()), in_use)
         else:
             project = projects[known.project_id]
             if key and key != known.key:
-                if claimant is None:
-                    await edits.set_key(project, key)
-                elif claimant != project:
-                    await edits.join(project, claimant)
-                    project = claimant
-                if known.key and all(other.key != known.key for other in checkouts.values()):
+                is_shared = any(c.project_id == project.id and c.key != key for c in elsewhere)
+                project = await _rekey(edits, project, key, claimant, is_shared)
+                if known.key and all(other.key != known.key for other in others):
                     await edits.drop_key(known.key)
         await edits.put_checkout(Checkout(identity.location, project.id, key, identity.head))
 
@@ -159,6 +165,47 @@ async def _create(
             await edits.set_key(project, key)
             return project
     return await edits.create(key, free_name(identity.name, projects))
+
+
+async def _rekey(
+    edits: ProjectEdits, project: Project, key: str, claimant: Project | None, is_shared: bool
+) -> Project:
+    """Where a checkout belongs once it has a new key. What teammates share stays as it is."""
+    if claimant is None:
+        await edits.set_key(project, key)
+        if is_shared:
+            await edits.set_key(project, project.key)
+    elif claimant != project and not is_shared:
+        await edits.join(project, claimant)
+    return claimant or project
+
+
+async def _source_of(
+    root: Path, key: str, checkouts: dict[str, Checkout], elsewhere: list[Checkout]
+) -> Checkout | None:
+    """The checkout that a local clone was made from. Another store's must prove it by a commit."""
+    if not key.startswith(_local_key("")):
+        return None
+    location = key.partition(":")[2]
+    alike = [checkout for checkout in elsewhere if checkout.location == location]
+    return checkouts.get(location) or await _sharing_history(root, alike)
+
+
+async def _is_foreign(
+    root: Path, project: Project, checkouts: dict[str, Checkout], elsewhere: list[Checkout]
+) -> bool:
+    """Whether a project that is known by this folder's path is another machine's."""
+    theirs = [checkout for checkout in elsewhere if checkout.project_id == project.id]
+    if not theirs or any(checkout.project_id == project.id for checkout in checkouts.values()):
+        return False
+    return await _sharing_history(root, theirs) is None
+
+
+async def _sharing_history(root: Path, checkouts: list[Checkout]) -> Checkout | None:
+    for checkout in checkouts:
+        if checkout.head and await _holds_commit(root, checkout.head):
+            return checkout
+    return None
 
 
 async def _moved_from(

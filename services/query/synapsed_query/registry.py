@@ -51,6 +51,10 @@ class Registry:
         await self._refresh()
         return self._known.checkouts
 
+    async def shared_projects(self) -> set[int]:
+        """The ids of those that another store has a checkout of."""
+        return {checkout.project_id for checkout in await self._store.checkouts_elsewhere()}
+
     def edit(self) -> contextlib.AbstractAsyncContextManager[ProjectEdits]:
         return self._store.edit()
 

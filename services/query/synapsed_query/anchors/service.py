@@ -9,7 +9,7 @@ from synapsed_query.anchors.history import History
 from synapsed_query.anchors.ledger import Key, Ledger, key_of
 from synapsed_query.anchors.syntax import Syntax
 from synapsed_query.catalog import Workspace
-from synapsed_query.memory.store import MemoryStore
+from synapsed_query.memory.store import MemoryStore, Revision
 from synapsed_shared.errors import SynapseError
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Anchors:
         self.entries: dict[int, dict[Key, set[int]]] = defaultdict(dict)
         self._store = store
         self._lock = asyncio.Lock()
-        self._revision = 0
+        self._revision = Revision()
         # For each project, its anchors in the order that they came and went.
         self._logs: dict[int, list[Key]] = defaultdict(list)
         self._ledgers: dict[str, Ledger] = {}
@@ -84,7 +84,10 @@ class Anchors:
     async def catch_up(self) -> None:
         """With what any process has written to the store."""
         async with self._lock:
-            self._revision, changed = await self._store.anchors_since(self._revision)
+            revision, changed = await self._store.anchors_since(self._revision)
+            for entry in list(self.holders) if revision.era != self._revision.era else ():
+                self._replace(entry, None)
+            self._revision = revision
             for entry, memory_id, project_id, anchors in changed:
                 keys = tuple(dict.fromkeys(filter(None, map(key_of, anchors))))
                 holder = Holder(memory_id, project_id, keys) if keys else None

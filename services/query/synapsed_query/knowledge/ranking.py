@@ -57,7 +57,8 @@ async def by_substring(graph: GraphReads, query: str) -> Integers:
 
 async def by_words(graph: GraphReads, words: Sequence[str], limit: int) -> dict[int, Match]:
     """The best entities, scored 1 for having every word, with rare words counting most."""
-    found = {w: await graph.with_words([w], _COMMON_WORD_PLACES) for w in words[:_MOST_WORDS]}
+    words = words[:_MOST_WORDS]
+    found = dict(zip(words, await graph.with_each_word(words, _COMMON_WORD_PLACES), strict=True))
     common = [word for word, places in found.items() if len(places) == _COMMON_WORD_PLACES]
     terms = [places for word, places in found.items() if word not in common]
     if common and not any(map(len, terms)):

@@ -97,6 +97,9 @@ class GraphReads(Protocol):
     async def with_words(self, words: Sequence[str], limit: int) -> Integers:
         """Up to ``limit`` places that hold all of these query words, ascending."""
 
+    async def with_each_word(self, words: Sequence[str], limit: int) -> list[Integers]:
+        """What with_words gives for each by itself."""
+
     async def nearest(self, vector: Vectors, model: str, limit: int) -> dict[int, float]:
         """Place to cosine, the nearest first. Empty when the vectors are another model's."""
 

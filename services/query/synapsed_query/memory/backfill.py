@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from synapsed_shared.errors import Unavailable
 from synapsed_shared.model import Model
@@ -19,6 +19,21 @@ _BATCH = 64
 _FIRST_CHECK_SECONDS = 1.0
 # Finds what other processes left undone, and tries a model again that could not be loaded.
 _CHECK_SECONDS = 30.0
+
+
+class StoredModel(NamedTuple):
+    """A model that has vectors in the database."""
+
+    id: int
+    name: str
+    dimensions: int
+
+    def check(self, vector: Vectors) -> None:
+        if len(vector) != self.dimensions:
+            raise Unavailable(
+                f"The embedder {self.name} gave {len(vector)} dimensions, but {self.dimensions} "
+                "before. Give a changed embedder a new name."
+            )
 
 
 class VectorQueue(Protocol[KeyT]):

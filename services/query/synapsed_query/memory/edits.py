@@ -43,7 +43,7 @@ class Editor:
     async def save(self, before: Memory, after: Memory, action: Action) -> Memory:
         if after == before and action != "restated":
             return before
-        after = replace(after, updated_at=max(self.now, before.updated_at))
+        after = replace(after, updated_at=max(self.now, before.updated_at + 1))
         await self.edits.put([after])
         change = lifecycle.change(before, after, action, self.client, self.now)
         await self.edits.add_history([(after.id, change)])

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from synapsed_shared.index_format import hash64
+from synapsed_shared.words import index_words
 
 Kind = Literal[
     "general",
@@ -144,3 +145,11 @@ def statement(text: str) -> str:
 def statement_key(memory: Memory) -> int:
     """What a store finds restatements by. It is stored, so changing it takes a migration."""
     return hash64(f"{memory.scope}\0{statement(memory.text)}".encode())
+
+
+def words_of(memory: Memory) -> str:
+    """A memory is also found by its tags, and by the file and symbol that it is about."""
+    names = [
+        part.partition(":")[2] or part for a in memory.anchors for part in a.scope.split("/")[-2:]
+    ]
+    return index_words(" ".join([memory.text, *memory.tags, *names]))

@@ -1,23 +1,19 @@
-"""Letting one request ask a distant database only once whether anything has changed."""
+"""Letting one search ask a distant database as little as it can."""
 
 import contextlib
 from collections.abc import Iterator
 from contextvars import ContextVar
 
-_checked: ContextVar[set[object] | None] = ContextVar("checked", default=None)
+# Within a moment: the databases that have been asked whether anything has changed.
+asked: ContextVar[set[object] | None] = ContextVar("asked", default=None)
 
 
 @contextlib.contextmanager
 def one_moment() -> Iterator[None]:
-    """Reads in the block see all that came before it, but may miss others' writes during it."""
-    token = _checked.set(set())
+    """Reads in the block see all that came before it, but are no snapshot: what others write
+    during it may be seen by some and missed by others."""
+    token = asked.set(set())
     try:
         yield
     finally:
-        _checked.reset(token)
-
-
-def checked_databases() -> set[object]:
-    """Those that need not be asked again. Outside a moment, nothing added to it is kept."""
-    checked = _checked.get()
-    return set() if checked is None else checked
+        asked.reset(token)

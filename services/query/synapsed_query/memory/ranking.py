@@ -1,6 +1,7 @@
 """From how each memory matches a query to what search is offered. docs/memory.md explains it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,11 @@ from synapsed_query.search.source import CHANNEL_DEPTH, Candidates
 
 Scores = NDArray[np.float32]
 
+# BM25. Notes are short, and a longer one usually says more rather than the same at length.
+_SATURATION = 0.9
+_LENGTH_EFFECT = 0.3
+# Among a handful of memories every word would look common. Count as if there were this many more.
+_UNSEEN_MEMORIES = 20
 # A note with more in it more often holds the answer.
 _LENGTH_EXPONENT = 0.15
 # How much of a hit's score reaches the note written this many places after it.
@@ -27,6 +33,20 @@ _WORTH = (0.5, 1.35)
 _PARAPHRASE_WORDS = 0.6
 # An archived memory is mentioned when a channel gives it this much.
 _WORTH_MENTIONING = 0.45
+
+
+def bm25(uses: Sequence[tuple[NDArray[np.int32], NDArray[np.int64]]], lengths: Scores) -> Scores:
+    """From each word's holders, as places in ``lengths``, and how many times each holds it.
+
+    A database's own ranking would judge a word's rarity over all projects, or not at all.
+    """
+    damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths / lengths.mean())
+    scores, full_score = np.zeros(len(lengths), np.float32), 0.0
+    for holders, times in uses:
+        rarity = math.log((len(lengths) + _UNSEEN_MEMORIES + 1) / (len(holders) + 0.5))
+        scores[holders] += rarity * times * (_SATURATION + 1) / (times + damping[holders])
+        full_score += rarity
+    return scores / np.float32(full_score)
 
 
 def offer(matches: Matches, shown: NDArray[np.bool_], with_neighbours: bool) -> Candidates:

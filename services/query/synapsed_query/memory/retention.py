@@ -88,10 +88,11 @@ async def _plan(
     context: Context, memories: list[Memory], now: int, collection: Collection
 ) -> list[tuple[Memory, Memory]]:
     planned = []
+    shared = await context.service.catalog.registry.shared_projects()
     for before in memories:
         after = lifecycle.decayed(before, now)
         if lifecycle.has_outlived(after, now):
-            if await _has_its_code(context, after):
+            if await _has_its_code(context, after, shared):
                 collection.kept_for_their_code += 1
             else:
                 after = replace(after, archived_at=now)
@@ -121,6 +122,9 @@ async def _apply(
     return untouched
 
 
-async def _has_its_code(context: Context, memory: Memory) -> bool:
+async def _has_its_code(context: Context, memory: Memory, shared: set[int]) -> bool:
+    """A teammate's checkout may have it, on another branch, and cannot be asked from here."""
+    if memory.project_id in shared and any(anchor.snapshot for anchor in memory.anchors):
+        return True
     project = (await projects_by_id(context))[memory.project_id]
     return await may_be_unchanged(context, project, memory)

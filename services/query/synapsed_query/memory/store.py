@@ -69,6 +69,12 @@ class Matches:
     cosine: NDArray[np.float32]
 
 
+class Revision(NamedTuple):
+    # Differs once the database may have been replaced, as by a restore. Numbers then start anew.
+    era: int = 0
+    number: int = 0
+
+
 class Anchored(NamedTuple):
     entry: int
     # A deleted memory has no id and no anchors.
@@ -108,10 +114,11 @@ class MemoryReads(Protocol):
         status: CandidateStatus | None = None,
         limit: int | None = None,
         offset: int = 0,
+        unplaced: bool = True,
     ) -> list[Candidate]:
-        """Newest first. One with no project lies in every area that is a whole project."""
+        """Newest first. With ``unplaced``, one with no project lies in every whole project."""
 
-    async def totals(self) -> dict[str, int]:
+    async def totals(self, projects: Collection[int] | None = None) -> dict[str, int]:
         """How many "candidates" and "vectors" there are, and edges by the name of the relation."""
 
     async def collected_at(self) -> int | None: ...
@@ -139,7 +146,9 @@ class MemoryEdits(MemoryReads, Protocol):
     async def put_vectors(self, model: str, memories: Sequence[Memory], vectors: Vectors) -> None:
         """Skips a memory that has gone, or whose text is no longer the one given."""
 
-    async def drop_vectors_except(self, model: str) -> None: ...
+    async def drop_vectors_except(self, model: str) -> None:
+        """Those of a model that another store uses stay too."""
+
     async def mark_used(self, times: Mapping[str, int]) -> None:
         """Move last_accessed_at forward, never back."""
 
@@ -157,8 +166,8 @@ class MemoryStore(Protocol):
     async def expired_successors(self, now: int) -> list[str]:
         """The ids of expired memories that an unexpired one is still superseded by."""
 
-    async def anchors_since(self, revision: int) -> tuple[int, list[Anchored]]:
-        """The latest revision, and each memory that was written or deleted after the given one."""
+    async def anchors_since(self, since: Revision) -> tuple[Revision, list[Anchored]]:
+        """The latest revision, and each memory written or deleted since: in a new era, all."""
 
     async def match(
         self, where: Filter, words: Sequence[str], model: str, vector: Vectors | None

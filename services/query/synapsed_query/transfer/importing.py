@@ -99,7 +99,8 @@ class _Projects:
         # A project that never had code is known only by its name, on either side.
         if project and line.key.startswith(NO_CODE):
             return project
-        with_code = {checkout.project_id for checkout in await edits.checkouts()}
+        checkouts = await edits.checkouts() + await edits.checkouts_elsewhere()
+        with_code = {checkout.project_id for checkout in checkouts}
         if not project or not project.key.startswith(NO_CODE) or project.id in with_code:
             project = await edits.create(line.key, free_name(line.name, projects))
         if project.name != line.name:

@@ -6,6 +6,9 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from synapsed_query.connection import Connection, Parameters
 from synapsed_query.memory.sqlite.upkeep import check_version, connect, explained, migrate
 from synapsed_shared.store import Store
@@ -28,7 +31,7 @@ class Database:
         async with contextlib.AsyncExitStack() as stack:
             writer = await Connection.open(lambda: connect(store.database))
             stack.push_async_callback(writer.close)
-            reader = await Connection.open(lambda: connect(store.database))
+            reader = await Connection.open(lambda: connect(store.database), only_reads=True)
             stack.push_async_callback(reader.close)
             yield cls(store.database, writer, reader)
 
@@ -64,3 +67,8 @@ class Database:
         """Changes whenever any process commits."""
         [(revision,)] = await self.rows("PRAGMA data_version")
         return int(revision)
+
+
+def integers(concatenated: str | None) -> NDArray[np.int64]:
+    """Read group_concat's result, which is several times quicker to fetch than a row apiece."""
+    return np.fromstring(concatenated or "", np.int64, sep=",")

@@ -1,40 +1,28 @@
 """The knowledge graph in SQLite."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Self
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from typing import Any, Self
 
-from synapsed_query.connection import Connection
+import numpy as np
+from numpy.typing import NDArray
+
 from synapsed_query.knowledge.model import Relation
-from synapsed_query.knowledge.storage import (
-    FIRST_OBSERVATION,
-    NAME,
-    POSITION_BITS,
-    TYPE,
-    EntityRow,
-    GraphRows,
-    GraphSize,
-    Integers,
-    ObservationRow,
-    RelationRow,
-    StoredEntity,
-    StoredRelation,
-    place_of,
-)
-from synapsed_query.memory.sqlite.database import Database
-from synapsed_query.memory.sqlite.knowledge_keys import PLACE_MASK, integers, key_range
-from synapsed_query.memory.sqlite.knowledge_vectors import Sketches
-from synapsed_query.memory.sqlite.memories import as_json
+from synapsed_query.knowledge.sketches import Sketches, signs_of
+from synapsed_query.knowledge.storage import EntityRow, Integers, RelationRow, StoredRelation
+from synapsed_query.memory.sql.dialect import Sql, as_json
+from synapsed_query.memory.sql.graph_keys import PLACE_MASK
+from synapsed_query.memory.sql.graph_vectors import SqlGraphVectorQueue
+from synapsed_query.memory.sql.graphs import SqlGraph, ensure_graph, graph_id_of
+from synapsed_query.memory.sqlite.database import Database, integers
 from synapsed_shared.store import INDEX_FORMAT
-from synapsed_shared.vectors import Vectors
+from synapsed_shared.vectors import Vectors, normalize, quantize
 from synapsed_shared.words import index_words
 
 # Trigrams are taken from lower-cased text, which leaves capitals free to serve as marks. The end
 # mark is doubled so that every character starts a trigram.
 _START, _END, _NUL = "S", "EE", "N"
 _TRIGRAM = 3
-# A namespace that nothing has been written to reads as this empty one.
-_NO_GRAPH = 0
 
 # After a write of this many texts, merging the index makes every search quicker.
 _BULK = 20_000
@@ -60,81 +48,42 @@ class SqliteKnowledge:
         outdated = "SELECT id FROM knowledge_graphs WHERE words_format != ?"
         for (graph_id,) in await database.rows(outdated, (INDEX_FORMAT,)):
             async with database.write() as connection:
-                await SqliteGraphEdits(connection, graph_id, {}).rebuild_words()
+                await SqliteGraph(connection, graph_id).rebuild_words()
         return cls(database)
 
     @contextlib.asynccontextmanager
-    async def read(self, namespace: str) -> AsyncIterator["SqliteGraphReads"]:
+    async def read(self, namespace: str) -> AsyncIterator["SqliteGraph"]:
         async with self._database.read() as connection:
             # Once committed, a namespace keeps its id for good.
-            if graph_id := self._ids.get(namespace) or await _graph_id(connection, namespace):
+            if graph_id := self._ids.get(namespace) or await graph_id_of(connection, namespace):
                 self._ids[namespace] = graph_id
-            yield SqliteGraphReads(connection, graph_id, self._sketches)
+            yield SqliteGraph(connection, graph_id, self._sketches)
 
     @contextlib.asynccontextmanager
-    async def edit(self, namespace: str) -> AsyncIterator["SqliteGraphEdits"]:
+    async def edit(self, namespace: str) -> AsyncIterator["SqliteGraph"]:
         async with self._database.write() as connection:
-            yield await edit_graph(connection, namespace)
+            yield SqliteGraph(connection, await ensure_graph(connection, namespace))
 
 
-async def edit_graph(connection: Connection, namespace: str) -> "SqliteGraphEdits":
-    """Begin changing a namespace within a write transaction."""
-    # Not an upsert, which would use up an id at each write.
-    graph_id = await _graph_id(connection, namespace) or await connection.value(
-        "INSERT INTO knowledge_graphs (name, words_format) VALUES (?, ?) RETURNING id",
-        (namespace, INDEX_FORMAT),
-    )
-    return SqliteGraphEdits(connection, graph_id, {})
-
-
-async def all_graphs(connection: Connection) -> dict[str, "SqliteGraphReads"]:
-    rows = await connection.rows("SELECT name, id FROM knowledge_graphs")
-    return {name: SqliteGraphReads(connection, graph_id, {}) for name, graph_id in rows}
-
-
-class SqliteGraphReads:
-    def __init__(
-        self, connection: Connection, graph_id: int, sketches: dict[int, Sketches]
+class SqliteGraphVectorQueue(SqlGraphVectorQueue):
+    async def _insert(
+        self, connection: Sql, model_id: int, text_ids: list[int], vectors: Vectors
     ) -> None:
-        self._connection = connection
-        self._id = graph_id
-        self._keys = key_range(graph_id)
-        self._sketches = sketches
+        await connection.many(
+            "INSERT OR IGNORE INTO knowledge_vectors"
+            " SELECT id, ?, ? FROM knowledge_texts WHERE id = ?",
+            [
+                (model_id, vector.tobytes(), text_id)
+                for text_id, vector in zip(text_ids, quantize(vectors), strict=True)
+            ],
+        )
 
-    async def revision(self) -> int:
-        sql = "SELECT revision FROM knowledge_graphs WHERE id = ?"
-        return await self._connection.value(sql, (self._id,)) or 0
+    async def _drop_except(self, connection: Sql, model: str) -> None:
+        await connection.rows("DELETE FROM knowledge_models WHERE name != ?", (model,))
 
-    async def size(self) -> GraphSize:
-        [counts] = await self._connection.rows(
-            "SELECT (SELECT count(*) FROM knowledge_entities WHERE graph_id = ?1),"
-            " (SELECT count(*) FROM knowledge_entities e"
-            "  JOIN knowledge_observations ON entity_id = e.id WHERE graph_id = ?1),"
-            " (SELECT count(*) FROM knowledge_relations WHERE graph_id = ?1)",
-            (self._id,),
-        )
-        return GraphSize(*counts)
 
-    async def rows(self) -> GraphRows:
-        entities = await self._connection.rows(
-            "SELECT name, type, created FROM knowledge_entities WHERE graph_id = ? ORDER BY id",
-            (self._id,),
-        )
-        observations = await self._connection.rows(
-            "SELECT name, text, o.created FROM knowledge_entities e JOIN knowledge_observations o"
-            " ON entity_id = e.id WHERE graph_id = ? ORDER BY e.id, position",
-            (self._id,),
-        )
-        relations = await self._connection.rows(
-            "SELECT source, target, type, created FROM knowledge_relations"
-            " WHERE graph_id = ? ORDER BY id",
-            (self._id,),
-        )
-        return GraphRows(
-            [EntityRow(*row) for row in entities],
-            [ObservationRow(*row) for row in observations],
-            [RelationRow(Relation(*row[:3]), row[3]) for row in relations],
-        )
+class SqliteGraph(SqlGraph):
+    signs_column = "vector"
 
     async def entity_ids(self) -> Integers:
         sql = "SELECT group_concat(id) FROM knowledge_entities WHERE graph_id = ?"
@@ -149,22 +98,6 @@ class SqliteGraphReads:
             (as_json(names), self._id),
         )
         return dict(rows)
-
-    async def entities(self, ids: Sequence[int]) -> list[StoredEntity]:
-        rows = await self._connection.rows(
-            "SELECT e.id, e.name, e.type, position, text FROM json_each(?) wanted"
-            " CROSS JOIN knowledge_entities e ON e.id = wanted.value"
-            " LEFT JOIN knowledge_observations ON entity_id = e.id"
-            " WHERE graph_id = ?",
-            (as_json(ids), self._id),
-        )
-        entities: dict[int, StoredEntity] = {}
-        for entity_id, name, entity_type, position, text in sorted(rows):
-            if entity_id not in entities:
-                entities[entity_id] = StoredEntity(entity_id, name, entity_type, {})
-            if position is not None:
-                entities[entity_id].observations[position] = text
-        return [entities[entity_id] for entity_id in ids if entity_id in entities]
 
     async def relations_of(self, names: Sequence[str], limit: int = -1) -> list[StoredRelation]:
         at_end = _RELATIONS.format(
@@ -202,9 +135,17 @@ class SqliteGraphReads:
     async def with_words(self, words: Sequence[str], limit: int) -> Integers:
         return await self._matching("knowledge_words", words, limit)
 
-    async def nearest(self, vector: Vectors, model: str, limit: int) -> dict[int, float]:
-        sketches = self._sketches.setdefault(self._id, Sketches(self._keys))
-        return await sketches.nearest(self._connection, vector, model, limit)
+    async def with_each_word(self, words: Sequence[str], limit: int) -> list[Integers]:
+        return [await self.with_words([word], limit) for word in words]
+
+    async def _entity_rows(self, ids: Sequence[int]) -> list[Any]:
+        return await self._connection.rows(
+            "SELECT e.id, e.name, e.type, position, text FROM json_each(?) wanted"
+            " CROSS JOIN knowledge_entities e ON e.id = wanted.value"
+            " LEFT JOIN knowledge_observations ON entity_id = e.id"
+            " WHERE graph_id = ?",
+            (as_json(ids), self._id),
+        )
 
     async def _matching(self, table: str, phrases: Sequence[str], limit: int = -1) -> Integers:
         quoted = " ".join('"' + phrase.replace('"', '""') + '"' for phrase in phrases)
@@ -215,109 +156,65 @@ class SqliteGraphReads:
         )
         return integers(keys) & PLACE_MASK
 
-    async def _relations(self, sql: str, parameters: Sequence[object]) -> list[StoredRelation]:
-        rows = sorted(set(await self._connection.rows(sql, parameters)))
-        return [StoredRelation(row[0], Relation(*row[1:4]), *row[4:]) for row in rows]
+    async def _last_positions(self, names: Sequence[str]) -> list[Any]:
+        return await self._connection.rows(
+            "SELECT name, id, (SELECT max(position) FROM knowledge_observations"
+            " WHERE entity_id = e.id) FROM knowledge_entities e"
+            " WHERE graph_id = ? AND name IN (SELECT value FROM json_each(?))",
+            (self._id, as_json(names)),
+        )
 
-
-class SqliteGraphEdits(SqliteGraphReads):
-    async def add_entities(self, rows: Sequence[EntityRow]) -> None:
-        if not rows:
-            return
-        added = await self._connection.rows(
+    async def _insert_entities(self, rows: Sequence[EntityRow]) -> list[Any]:
+        return await self._connection.rows(
             "INSERT INTO knowledge_entities (graph_id, name, type, created)"
             " SELECT ?, value ->> 0, value ->> 1, value ->> 2 FROM json_each(?) ORDER BY key"
             " RETURNING id, name, type",
             (self._id, as_json(rows)),
         )
-        names = {place_of(entity_id, NAME): name for entity_id, name, _ in added}
-        types = {place_of(entity_id, TYPE): entity_type for entity_id, _, entity_type in added}
-        await self._index(names | types, embedded=list(names))
 
-    async def add_observations(self, rows: Sequence[ObservationRow]) -> None:
-        if not rows:
-            return
-        ends = await self._connection.rows(
-            "SELECT name, id, (SELECT max(position) FROM knowledge_observations"
-            " WHERE entity_id = e.id) FROM knowledge_entities e"
-            " WHERE graph_id = ? AND name IN (SELECT value FROM json_each(?))",
-            (self._id, as_json([row.entity for row in rows])),
-        )
-        ids = {name: entity_id for name, entity_id, _ in ends}
-        last = {name: position or FIRST_OBSERVATION - 1 for name, _, position in ends}
-        values = []
-        for row in rows:
-            last[row.entity] += 1
-            values.append((ids[row.entity], last[row.entity], row.text, row.created))
-        await self._connection.many(
-            "INSERT INTO knowledge_observations VALUES (?, ?, ?, ?)", values
-        )
-        texts = {place_of(entity_id, position): text for entity_id, position, text, _ in values}
-        await self._index(texts, embedded=list(texts))
-
-    async def add_relations(self, rows: Sequence[RelationRow]) -> list[Relation]:
+    async def _insert_relations(self, rows: Sequence[RelationRow]) -> list[Any]:
         values = [(r.source, r.target, r.relation_type, created) for r, created in rows]
-        added = await self._connection.rows(
+        return await self._connection.rows(
             "INSERT OR IGNORE INTO knowledge_relations (graph_id, source, target, type, created)"
             " SELECT ?, value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each(?)"
             " ORDER BY key RETURNING id, source, target, type",
             (self._id, as_json(values)),
         )
-        if added:
-            await self._announce()
-        return [Relation(*row[1:]) for row in sorted(added)]
 
-    async def remove_entities(self, ids: Sequence[int]) -> None:
-        await self._unindex(
-            [
-                place_of(entity.id, position)
-                for entity in await self.entities(ids)
-                for position in (NAME, TYPE, *entity.observations)
-            ]
-        )
-        await self._connection.many(
-            "DELETE FROM knowledge_entities WHERE id = ?", ((entity_id,) for entity_id in ids)
-        )
-
-    async def remove_observations(self, places: Sequence[int]) -> None:
-        await self._unindex(places)
-        await self._connection.many(
-            "DELETE FROM knowledge_observations WHERE entity_id = ? AND position = ?",
-            (divmod(place, 1 << POSITION_BITS) for place in places),
-        )
-
-    async def remove_relations(self, relations: Sequence[Relation]) -> None:
+    async def _delete_relations(self, relations: Sequence[Relation]) -> None:
         await self._connection.many(
             "DELETE FROM knowledge_relations"
             " WHERE graph_id = ? AND source = ? AND target = ? AND type = ?",
             ((self._id, r.source, r.target, r.relation_type) for r in relations),
         )
-        await self._announce()
 
-    async def rebuild_words(self) -> None:
-        texts = {
-            place_of(entity.id, position): text
-            for entity in await self.entities((await self.entity_ids()).tolist())
-            for position, text in (
-                {NAME: entity.name, TYPE: entity.type} | entity.observations
-            ).items()
-        }
-        await self._put_texts("knowledge_words", index_words, texts)
-        await self._connection.rows(
-            "UPDATE knowledge_graphs SET words_format = ? WHERE id = ?", (INDEX_FORMAT, self._id)
-        )
-
-    async def _index(self, texts: dict[int, str], embedded: Sequence[int]) -> None:
+    async def _add_texts(self, texts: Mapping[int, str]) -> None:
         await self._put_texts("knowledge_trigrams", _marked, texts)
+        await self._reword(texts)
+
+    async def _reword(self, texts: Mapping[int, str]) -> None:
         await self._put_texts("knowledge_words", index_words, texts)
-        await self._connection.many(
-            "INSERT INTO knowledge_texts (key) VALUES (?)",
-            ((self._keys[0] | place,) for place in embedded),
+
+    async def _remove_texts(self, keys: Sequence[tuple[int]]) -> None:
+        await self._connection.many("DELETE FROM knowledge_trigrams WHERE rowid = ?", keys)
+        await self._connection.many("DELETE FROM knowledge_words WHERE rowid = ?", keys)
+
+    def _signs(self, stored: Sequence[bytes]) -> NDArray[np.uint64]:
+        return signs_of(_matrix(stored))
+
+    async def _cosines(self, model_id: int, ids: list[int], vector: Vectors) -> dict[int, float]:
+        rows = await self._connection.rows(
+            "SELECT text_id, vector FROM json_each(?)"
+            " CROSS JOIN knowledge_vectors ON text_id = value AND model_id = ?",
+            (as_json(ids), model_id),
         )
-        await self._announce()
+        if not rows:
+            return {}
+        found, blobs = zip(*rows, strict=True)
+        return dict(zip(found, (normalize(_matrix(blobs)) @ vector).tolist(), strict=True))
 
     async def _put_texts(
-        self, table: str, analyse: Callable[[str], str], texts: dict[int, str]
+        self, table: str, analyse: Callable[[str], str], texts: Mapping[int, str]
     ) -> None:
         # In order, because FTS5 writes out a segment whenever a rowid is lower than the last.
         await self._connection.many(
@@ -327,22 +224,9 @@ class SqliteGraphEdits(SqliteGraphReads):
         if len(texts) >= _BULK:
             await self._connection.rows(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
 
-    async def _unindex(self, places: Sequence[int]) -> None:
-        keys = [(self._keys[0] | place,) for place in sorted(places)]
-        await self._connection.many("DELETE FROM knowledge_trigrams WHERE rowid = ?", keys)
-        await self._connection.many("DELETE FROM knowledge_words WHERE rowid = ?", keys)
-        await self._connection.many("DELETE FROM knowledge_texts WHERE key = ?", keys)
-        await self._announce()
 
-    async def _announce(self) -> None:
-        await self._connection.rows(
-            "UPDATE knowledge_graphs SET revision = revision + 1 WHERE id = ?", (self._id,)
-        )
-
-
-async def _graph_id(connection: Connection, namespace: str) -> int:
-    sql = "SELECT id FROM knowledge_graphs WHERE name = ?"
-    return await connection.value(sql, (namespace,)) or _NO_GRAPH
+def _matrix(blobs: Sequence[bytes]) -> NDArray[np.int8]:
+    return np.frombuffer(b"".join(blobs), np.int8).reshape(len(blobs), -1)
 
 
 def _folded(text: str) -> str:

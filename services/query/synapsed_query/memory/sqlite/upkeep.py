@@ -5,15 +5,14 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from functools import cache
-from importlib import resources
 from pathlib import Path
 
 import apsw
-import msgspec
 import sqlite_vec
 from filelock import FileLock
 
+from synapsed_query.memory.sql import migrations
+from synapsed_query.memory.sql.migrations import Migration
 from synapsed_shared.errors import Conflict, InvalidRequest, NotFound, Unavailable
 from synapsed_shared.store import APPLICATION_ID, Store
 
@@ -30,14 +29,6 @@ _REMEDIES: dict[type[apsw.Error], str] = {
     apsw.CorruptError: _RESTORE,
     apsw.NotADBError: _RESTORE,
 }
-
-
-class Migration(msgspec.Struct):
-    database: str
-    from_version: int
-    to_version: int
-    # The copy made first. None when there was nothing to change or nothing to lose.
-    backup: str | None = None
 
 
 def migrate(store: Store) -> Migration:
@@ -110,20 +101,11 @@ def check_integrity(path: Path) -> None:
 
 
 def check_version(path: Path, version: int) -> int:
-    if version > len(migration_scripts()):
-        raise InvalidRequest(
-            f"{path} was written by a newer Synapsed (format {version}; this one knows up to "
-            f"{len(migration_scripts())}), and was left as it is. Upgrade Synapsed to use it."
-        )
-    return version
+    return migrations.check_version(path, version, migration_scripts())
 
 
-@cache
 def migration_scripts() -> list[str]:
-    """The nth takes a database from version n - 1 to version n."""
-    files = (resources.files(__package__) / "migrations").iterdir()
-    scripts = sorted((file for file in files if file.name.endswith(".sql")), key=lambda f: f.name)
-    return [script.read_text("utf-8") for script in scripts]
+    return migrations.migration_scripts(__package__)
 
 
 def connect(path: Path) -> apsw.Connection:

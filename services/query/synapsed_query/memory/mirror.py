@@ -1,9 +1,8 @@
 """What searching needs of every memory, kept in RAM and caught up by revision.
 
-sqlite-vec holds the vectors, but scans them over ten times slower than this int8 copy.
+sqlite-vec and pgvector hold the vectors, but scan them over ten times slower than this int8 copy.
 """
 
-import json
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -11,18 +10,14 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
+from synapsed_query.memory.backfill import StoredModel
 from synapsed_query.memory.model import Kind
-from synapsed_query.memory.sqlite import vectors as vector_tables
-from synapsed_query.memory.sqlite.database import Database
-from synapsed_query.memory.sqlite.filters import IN_LIST
-from synapsed_query.memory.sqlite.vectors import Table
-from synapsed_query.memory.store import Filter
-from synapsed_shared.vectors import quantize
+from synapsed_query.memory.store import Filter, Revision
+from synapsed_shared.vectors import Vectors, quantize
 
 Positions = NDArray[np.intp]
 
 _KINDS = {kind: number for number, kind in enumerate(get_args(Kind))}
-_NEVER = 2**63 - 1
 _COLUMNS = {
     "entry": np.int64,
     "project_id": np.int64,
@@ -33,50 +28,27 @@ _COLUMNS = {
     "archived": np.bool_,
     "kind": np.int8,
 }
-_ROWS = f"""
-    SELECT entry, project_id, created_at, coalesce(expires_at, {_NEVER}), word_count, superseded,
-        archived_at IS NOT NULL, kind
-    FROM memories WHERE entry {IN_LIST} ORDER BY entry"""
-# Other reads get their turn between batches.
-_BATCH = 2000
+_TOLERATED_DELETIONS = 2000
 
 
 class Mirror:
     """Arrays with one item per memory, in entry order. For one task at a time."""
 
-    _revision: int
-    _size: int
-    _deleted: int
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._model = ""
-        self._clear(None)
+    def __init__(self, era: int = 0, model: StoredModel | None = None) -> None:
+        self.revision = Revision(era)
+        self.model = model
+        self._size = self._deleted = 0
+        types = _COLUMNS | {"present": np.bool_, "length": np.float32}
+        self._arrays: dict[str, NDArray[Any]] = {name: np.zeros(0, t) for name, t in types.items()}
+        self._arrays["vector"] = np.zeros((0, model.dimensions if model else 0), np.int8)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._arrays[column][: self._size]
 
-    async def catch_up(self, model: str) -> None:
-        """With no ``model``, go on with the last one's vectors."""
-        self._model = model or self._model
-        [(revision, model_id, dimensions)] = await self._database.rows(
-            "SELECT (SELECT coalesce(max(revision), 0) FROM memory_revisions), id, dimensions"
-            " FROM (SELECT 1) LEFT JOIN memory_models ON name = ?",
-            [self._model],
-        )
-        table = Table(model_id, self._model, dimensions) if model_id else None
-        if table != self.table or self._deleted > max(_BATCH, self._size // 2):
-            self._clear(table)
-        if revision == self._revision:
-            return
-        [(changed,)] = await self._database.rows(
-            "SELECT json_group_array(entry) FROM memory_revisions WHERE revision > ?",
-            [self._revision],
-        )
-        entries = sorted(json.loads(changed))
-        for start in range(0, len(entries), _BATCH):
-            await self._load(entries[start : start + _BATCH], coming=len(entries) - start)
-        self._revision = revision
+    def can_catch_up(self, era: int, model: StoredModel | None) -> bool:
+        """Otherwise a new one must take its place."""
+        is_sparse = self._deleted > max(_TOLERATED_DELETIONS, self._size // 2)
+        return (era, model) == (self.revision.era, self.model) and not is_sparse
 
     def passing(self, where: Filter) -> NDArray[np.bool_]:
         """Applies all of a filter but its tags, its importance and the scopes within projects."""
@@ -96,13 +68,21 @@ class Mirror:
         return mask
 
     def positions(self, entries: Sequence[int] | NDArray[np.int64]) -> Positions:
-        """Leaves out those written since the last catch_up."""
+        """Leaves out those written since it last caught up."""
         wanted = np.asarray(entries, np.int64)
         if not self._size:
             return np.zeros(0, np.intp)
         found = np.minimum(np.searchsorted(self["entry"], wanted), self._size - 1)
         positions: Positions = found[self["entry"][found] == wanted]
         return positions
+
+    def among(
+        self, slots: NDArray[np.int32], entries: NDArray[np.int64], values: NDArray[np.int64]
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """The slots of these entries, and their values. A position with no slot has -1."""
+        positions = np.minimum(np.searchsorted(self["entry"], entries), self._size - 1)
+        has_slot = (self["entry"][positions] == entries) & (slots[positions] >= 0)
+        return slots[positions[has_slot]], values[has_slot]
 
     def cosines(self, vector: NDArray[np.int8], positions: Positions) -> NDArray[np.float32]:
         """To about 0.003, and NaN where there is no vector."""
@@ -115,17 +95,11 @@ class Mirror:
         cosines /= self["length"][positions]
         return cosines
 
-    def _clear(self, table: Table | None) -> None:
-        self.table = table
-        self._revision = self._size = self._deleted = 0
-        types = _COLUMNS | {"present": np.bool_, "length": np.float32}
-        self._arrays: dict[str, NDArray[Any]] = {name: np.zeros(0, t) for name, t in types.items()}
-        self._arrays["vector"] = np.zeros((0, table.dimensions if table else 0), np.int8)
+    def load(self, entries: list[int], rows: list[Any], coming: int) -> None:
+        """``rows`` are the _COLUMNS of those ``entries`` that still exist. They lose their vectors.
 
-    async def _load(self, entries: list[int], coming: int) -> None:
-        async with self._database.read() as connection:
-            rows = await connection.rows(_ROWS, [json.dumps(entries)])
-            blobs = await vector_tables.read(connection, self.table, entries) if self.table else []
+        ``coming`` is how many entries there are to load, these included.
+        """
         self["present"][self.positions(entries)] = False
         self._deleted += len(entries) - len(rows)
         if not rows:
@@ -138,10 +112,10 @@ class Mirror:
         positions = self.positions(columns["entry"])
         for name, values in (columns | {"present": True, "length": np.nan}).items():
             self[name][positions] = values
-        if blobs:
-            floats = np.frombuffer(b"".join(blob for _, blob in blobs), np.float32)
-            vectors = quantize(floats.reshape(len(blobs), -1))
-            positions = self.positions([entry for entry, _ in blobs])
+
+    def load_vectors(self, entries: list[int], floats: Vectors) -> None:
+        if entries:
+            vectors, positions = quantize(floats), self.positions(entries)
             self["vector"][positions] = vectors
             self["length"][positions] = np.linalg.norm(vectors.astype(np.float32), axis=1).clip(1)
 

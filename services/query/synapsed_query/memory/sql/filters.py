@@ -1,36 +1,31 @@
 """Filters as SQL conditions."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
+from synapsed_query.memory.sql.dialect import Dialect
 from synapsed_query.memory.store import Area, Filter
 from synapsed_shared.scopes import Scope
-
-# True of a value in the JSON array that is its parameter.
-IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 Condition = tuple[str, list[Any]]
 
 
-def memory_condition(where: Filter) -> Condition:
+def memory_condition(where: Filter, dialect: Dialect) -> Condition:
     """For the table ``memories``, named ``m``."""
+    in_list, listed = dialect.in_list, dialect.listed
     parts: list[Condition] = []
     if where.areas is not None:
-        parts.append(_in_areas(where.areas))
+        parts.append(_in_areas(where.areas, dialect))
     if where.anchored_at:
-        anchored = f"m.entry IN (SELECT entry FROM memory_anchors WHERE scope {IN_LIST})"
-        parts.append((anchored, [json.dumps(list(where.anchored_at))]))
+        anchored = f"m.entry IN (SELECT entry FROM memory_anchors WHERE scope {in_list})"
+        parts.append((anchored, [listed(where.anchored_at)]))
     if where.entries is not None:
-        parts.append((f"m.entry {IN_LIST}", [json.dumps(where.entries)]))
+        parts.append((f"m.entry {in_list}", [listed(where.entries)]))
     if where.kinds:
-        parts.append((f"m.kind {IN_LIST}", [json.dumps(list(where.kinds))]))
-    parts += [
-        ("EXISTS (SELECT 1 FROM json_each(m.tags) WHERE value = ? COLLATE NOCASE)", [tag])
-        for tag in where.tags
-    ]
+        parts.append((f"m.kind {in_list}", [listed(where.kinds)]))
+    parts += [(dialect.has_tag, [tag]) for tag in where.tags]
     if where.importance_min:
         parts.append(("m.importance >= ?", [where.importance_min]))
     if where.unexpired_at is not None:
@@ -44,26 +39,28 @@ def memory_condition(where: Filter) -> Condition:
     return _join("AND", parts) if parts else ("true", [])
 
 
-def candidate_condition(areas: Sequence[Area] | None) -> Condition:
+def candidate_condition(areas: Sequence[Area] | None, unplaced: bool) -> Condition:
     if areas is None:
-        return "true", []
+        return "true" if unplaced else "project_id IS NOT NULL", []
     parts: list[Condition] = []
     for area in areas:
         if area.scope.local:
             parts.append(_join("AND", [("project_id = ?", [area.project_id]), _below(area.scope)]))
         else:
-            parts.append(("project_id = ? OR project_id IS NULL", [area.project_id]))
+            parts.append(
+                ("project_id = ?" + " OR project_id IS NULL" * unplaced, [area.project_id])
+            )
     return _join("OR", parts)
 
 
-def _in_areas(areas: Sequence[Area]) -> Condition:
+def _in_areas(areas: Sequence[Area], dialect: Dialect) -> Condition:
     parts: list[Condition] = []
     if whole := [area.project_id for area in areas if not area.scope.local]:
         # Spelt out, so that with one project its index also gives the order.
         parts.append((f"m.project_id IN ({', '.join('?' * len(whole))})", whole))
     for area in areas:
         if area.arrived:
-            parts.append((f"m.entry {IN_LIST}", [json.dumps(area.arrived)]))
+            parts.append((f"m.entry {dialect.in_list}", [dialect.listed(area.arrived)]))
         if area.scope.local:
             below, values = _below(area.scope)
             # The "+" starts the search from the few anchors, not from the project's many memories.
