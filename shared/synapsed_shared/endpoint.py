@@ -29,6 +29,7 @@ _CHARACTERS_A_SECOND = 2_000
 # Time for a server to load its model, or to work through other clients' requests.
 _PATIENT_SECONDS = 90.0
 _PROBE_PAUSE_SECONDS = 1.0
+_PROBE_WAIT_SECONDS = 0.3
 _PROBE = "Find where the session token is refreshed."
 _SAME_MODEL_COSINE = 0.95
 # Servers differ in how they refuse too much text. llama.cpp's way is 500.
@@ -68,7 +69,9 @@ class EndpointEmbedder:
         )
         self._patience = _PROMPT_SECONDS
         self._problem = ""
-        self._probing = threading.Lock()
+        self._lock = threading.Lock()
+        self._probe: threading.Thread | None = None
+        self._probed_at = 0.0
         self._reference = self._request([_PROBE], _PATIENT_SECONDS)[0]
         # Not the address: each host may have its own server of one model.
         self.name = f"endpoint-{self._model}-{len(self._reference)}"
@@ -76,13 +79,14 @@ class EndpointEmbedder:
     def patient(self) -> Self:
         """The same, for work that nobody is waiting for."""
         twin = copy.copy(self)
-        twin._patience, twin._problem, twin._probing = _PATIENT_SECONDS, "", threading.Lock()
+        twin._patience = _PATIENT_SECONDS
         return twin
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One vector of unit length per text, or Unavailable with the reason."""
+        if self._problem:
+            self._check_again()
         if problem := self._problem:
-            self._start_probe()
             raise Unavailable(problem)
         # Some servers refuse an empty text.
         inputs = [text[:_MAX_CHARACTERS].strip() or "-" for text in texts]
@@ -90,7 +94,8 @@ class EndpointEmbedder:
             parts = [self._embed_what_fits(batch) for batch in _batches(inputs)]
         except Unavailable as error:
             self._problem = str(error)
-            self._start_probe()
+            # Now, so that a server which gave up loading its model when we left starts again.
+            self._check_again()
             raise
         return np.concatenate(parts) if parts else np.zeros((0, 0), np.float32)
 
@@ -109,24 +114,27 @@ class EndpointEmbedder:
             raise self._another_model()
         return vectors
 
-    def _start_probe(self) -> None:
-        if self._probing.acquire(blocking=False):
-            threading.Thread(target=self._probe, daemon=True).start()
+    def _check_again(self) -> None:
+        """Start a probe, unless one is recent, and give it a moment to find all well."""
+        with self._lock:
+            is_due = time.monotonic() > self._probed_at + _PROBE_PAUSE_SECONDS
+            if is_due and not (self._probe and self._probe.is_alive()):
+                self._probe = threading.Thread(target=self._run_probe, daemon=True)
+                self._probed_at = time.monotonic()
+                self._probe.start()
+        if self._probe:
+            self._probe.join(self._probed_at + _PROBE_WAIT_SECONDS - time.monotonic())
 
-    def _probe(self) -> None:
+    def _run_probe(self) -> None:
         try:
-            started = time.monotonic()
             [vector] = self._request([_PROBE], _PATIENT_SECONDS)
             reference = self._reference
             if len(vector) != len(reference) or vector @ reference < _SAME_MODEL_COSINE:
                 raise self._another_model()
-            if time.monotonic() - started < self._patience:
+            if time.monotonic() - self._probed_at < self._patience:
                 self._problem = ""
         except Unavailable as error:
             self._problem = str(error)
-            time.sleep(_PROBE_PAUSE_SECONDS)
-        finally:
-            self._probing.release()
 
     def _request(self, texts: list[str], seconds: float) -> Vectors:
         status, body = self._post({"model": self._model, "input": texts}, seconds)

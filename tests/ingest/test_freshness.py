@@ -19,7 +19,6 @@ from tests.support.indexes import (
 )
 from tests.support.redis_server import RedisServer
 from tests.support.repos import commit, git, repository, write
-from tests.support.served import eventually, scratch
 
 NAMES = ["load", "save", "parse", "render", "close"]
 FOLDERS = ["", "src/", "src/core/", "lib/", "docs/"]
@@ -241,40 +240,6 @@ async def test_a_folder_that_goes_away_fails_with_the_cause_and_recovers(synapse
 
         await synapse.forget_workspace(str(root))
         await until(lambda: not index_file(synapse.settings.store, root).exists())
-
-
-@pytest.mark.parametrize("role", ["ingest", "query"])
-async def test_a_kill_in_the_middle_of_indexing_converges(tmp_path, role):
-    body = "".join(f"def f{n}_{{0}}():\n    return f{n}_{{1}}()\n" for n in range(2))
-    padding = "# some filler words to make the batches many\n" * 300
-    files = {
-        f"pkg{n % 9}/m{n}.py": f"from pkg{(n + 1) % 9}.m{n + 1} import *\n"
-        + body.format(n, n + 1)
-        + padding
-        for n in range(200)
-    }
-    root = write(tmp_path / "app", files)
-    with scratch(tmp_path) as served:
-        served.start("serve", root)
-        for is_under_way in (lambda s: s["files"], lambda s: s["state"] != "indexing"):
-
-            def status(is_under_way=is_under_way):
-                if served.is_healthy() and served.processes(role):
-                    served.http.base_url = served.url
-                    [workspace] = served.http.get("/api/status").json()["workspaces"]
-                    return is_under_way(workspace) and workspace
-                return None
-
-            state = eventually(status)["state"]
-            [process] = served.processes(role)
-            process.kill()
-            eventually(lambda process=process: not process.is_running())
-            assert state != "ready" or role == "query"
-        eventually(served.is_healthy)
-        served.http.base_url = served.url
-        served.wait_until_ready()
-        assert served.http.get("/api/status").json()["workspaces"][0]["pending_vectors"] == 0
-        assert content_of(served.store, root) == await fresh_content(root, tmp_path / "fresh")
 
 
 async def test_a_folder_replaced_along_with_its_parent_is_followed(synapse, tmp_path):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import sys
 from collections.abc import AsyncIterator, Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -73,7 +74,7 @@ class Broker:
 
     def _explain(self, error: BaseException) -> str:
         # redis-py starts with the command that failed, which may hold the text of files.
-        cause = str(error).rpartition("caused error: ")[2].strip("(',). ")
+        cause = str(error).rpartition("caused error: ")[2].rstrip(".")
         if password := self.redis.connection_pool.connection_kwargs.get("password"):
             cause = cause.replace(password, "***")
         remedy = "Check that it is running, or unset SYNAPSE_REDIS_URL."
@@ -86,13 +87,7 @@ class Broker:
 
 @contextlib.asynccontextmanager
 async def connect(settings: Settings) -> AsyncIterator[Broker]:
-    pool: Any
-    if settings.redis_url:
-        pool = _pool_for(settings.redis_url)
-    else:
-        import fakeredis
-
-        pool = fakeredis.FakeAsyncRedis(server=fakeredis.FakeServer()).connection_pool
+    pool = _pool_for(settings.redis_url) if settings.redis_url else _pool_in_process()
     # Never arq's default, pickle: it would let anyone with the Redis run code here.
     encode = msgspec.msgpack.Encoder(enc_hook=repr).encode
     try:
@@ -106,6 +101,18 @@ def raise_if_cancelled() -> None:
     """On Python 3.11, redis-py's wait_for drops a cancellation that comes as a write ends."""
     if (task := asyncio.current_task()) and task.cancelling():
         raise asyncio.CancelledError
+
+
+def _pool_in_process() -> Any:
+    # fakeredis takes numpy if it can, for commands that we never send: 15 MB, idle or not.
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("numpy", None)
+    try:
+        import fakeredis
+    finally:
+        if modules["numpy"] is None:
+            del modules["numpy"]
+    return fakeredis.FakeAsyncRedis(server=fakeredis.FakeServer()).connection_pool
 
 
 def _pool_for(url: str) -> ConnectionPool:

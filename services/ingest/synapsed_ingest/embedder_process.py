@@ -56,9 +56,6 @@ class EmbedderProcess:
             raise
         return self._name
 
-    async def embedder(self):  # type: ignore[no-untyped-def]  # BRIDGE
-        return type("Named", (), {"name": await self.name()})
-
     async def vectors(self, texts: list[str]) -> list[bytes]:
         name, answer = await self.name(), await self._ask(texts, _HUNG_SECONDS)
         if answer.model != name:

@@ -353,7 +353,7 @@ class Indexer:
             self._embedding[self._spawn(self._embed(batch))] = batch
 
     async def _embed(self, cards: list[PendingCard]) -> list[bytes]:
-        return (await self._jobs.embed([card.text for card in cards])).vectors
+        return await self._jobs.embed([card.text for card in cards])
 
     async def _store_embedded(self) -> None:
         done = {task: self._embedding.pop(task) for task in [*self._embedding] if task.done()}

@@ -20,7 +20,7 @@ from synapsed_ingest.broker import (
     Lane,
     raise_if_cancelled,
 )
-from synapsed_ingest.jobs import PARALLELISM, PARSE, Embedded, JobWorker, Reply
+from synapsed_ingest.jobs import PARALLELISM, PARSE, JobWorker, Reply
 from synapsed_ingest.rows import Analysis, SourceFile
 from synapsed_shared.errors import Unavailable
 
@@ -66,8 +66,8 @@ class JobQueue:
     async def parse(self, files: list[SourceFile]) -> list[Analysis]:
         return await self._run(PARSE, files, list[Analysis])
 
-    async def embed(self, texts: list[str]) -> Embedded:
-        return await self._run(await self.worker.embed_lane(), texts, Embedded)
+    async def embed(self, texts: list[str]) -> list[bytes]:
+        return await self._run(await self.worker.embed_lane(), texts, list[bytes])
 
     def _slots(self, job: str) -> int:
         return min(max(sum(self.worker.peers.get(job, ())), PARALLELISM), _MAX_SLOTS)
@@ -116,7 +116,8 @@ class JobQueue:
 
     async def _send(self, lane: Lane, job_id: str, reply_to: str, payload: bytes) -> None:
         await self._redis.enqueue_job(
-            *(lane.job, reply_to, payload),
+            # Wrapped, since arq takes the repr of each argument for a log line.
+            *(lane.job, reply_to, msgspec.msgpack.Ext(0, payload)),
             _job_id=job_id,
             _queue_name=lane.queue,
             _defer_by=-_CLOCK_SKEW,

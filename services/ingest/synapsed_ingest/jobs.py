@@ -47,11 +47,6 @@ class Reply(msgspec.Struct, array_like=True):
     result: msgspec.Raw
 
 
-class Embedded(msgspec.Struct, array_like=True):
-    model: str  # BRIDGE
-    vectors: list[bytes]
-
-
 class JobWorker:
     def __init__(
         self, settings: Settings, broker: Broker, model: Vectorizer | None, *, is_extra: bool
@@ -94,10 +89,9 @@ class JobWorker:
     async def _parse(self, files: bytes) -> object:
         return await self.parsers.analyse(msgspec.msgpack.decode(files, type=list[SourceFile]))
 
-    async def _embed(self, texts: bytes) -> Embedded:
+    async def _embed(self, texts: bytes) -> object:
         assert self._model
-        vectors = await self._model.vectors(msgspec.msgpack.decode(texts, type=list[str]))
-        return Embedded(await self._model.name(), vectors)
+        return await self._model.vectors(msgspec.msgpack.decode(texts, type=list[str]))
 
     async def _take(self, lane: Lane, job: Job) -> None:
         if self._is_extra:
@@ -178,11 +172,11 @@ class _Shift:
             raise self._failure
         self._room.release()
 
-    async def _run(self, _: dict[str, Any], reply_to: str, payload: bytes) -> None:
+    async def _run(self, _: dict[str, Any], reply_to: str, payload: msgspec.msgpack.Ext) -> None:
         """Push the result to whoever waits for it. arq's own results would have to be polled."""
         reply: tuple[str, object]
         try:
-            reply = ("", await self._job(payload))
+            reply = ("", await self._job(bytes(payload.data)))
         except Exception as error:
             reply = (str(error) or repr(error), None)
         if reply[0] and self._is_extra:

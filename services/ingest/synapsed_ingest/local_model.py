@@ -24,9 +24,6 @@ class LocalModel:
         self._name = embedder.name
         return self._name
 
-    async def embedder(self):  # type: ignore[no-untyped-def]  # BRIDGE
-        return await self._model.embedder()
-
     async def vectors(self, texts: list[str]) -> list[bytes]:
         await self.name()
         async with self._threads:

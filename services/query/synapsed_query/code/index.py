@@ -17,7 +17,7 @@ from synapsed_query.code.table import NodeTable
 from synapsed_query.connection import Connection, Parameters
 from synapsed_shared.damage import report_damage
 from synapsed_shared.errors import Unavailable
-from synapsed_shared.index_format import SCHEMA
+from synapsed_shared.index_format import SCHEMA, unpack_text
 from synapsed_shared.store import file_identity
 
 _WORTH_WARMING = 10_000
@@ -50,6 +50,13 @@ class Index:
         async with self._open() as connection, connection.alone():
             return await connection.rows(sql, parameters)
 
+    def unpack(self, packed: bytes) -> str:
+        """The text in what :meth:`rows` has read. SQLite cannot see damage inside a value."""
+        try:
+            return unpack_text(packed)
+        except (zstandard.ZstdError, UnicodeDecodeError) as error:
+            raise self._damaged(self._identity, error) from error
+
     def version(self) -> tuple[int, int]:
         """The first changes when the file is replaced, and the second with every commit.
 
@@ -77,19 +84,23 @@ class Index:
                 yield await self._current_connection(identity)
             except (apsw.CorruptError, apsw.NotADBError, zstandard.ZstdError) as error:
                 # Before closing: the number of an open file is given to no other.
-                report_damage(self.path, identity)
+                damaged = self._damaged(identity, error)
                 self._close_probe()
                 await self._close()
-                raise Unavailable(
-                    f"The index {self.path} is damaged ({error}). The ingest worker rebuilds it, "
-                    "so try again shortly."
-                ) from error
+                raise damaged from error
             except (apsw.IOError, apsw.FullError) as error:
                 await self._close()
                 raise Unavailable(
                     f"The index {self.path} cannot be read ({error}). Check that its disk works "
                     "and is not full."
                 ) from error
+
+    def _damaged(self, identity: object, error: Exception) -> Unavailable:
+        report_damage(self.path, identity)
+        return Unavailable(
+            f"The index {self.path} is damaged ({error}). The ingest worker rebuilds it, so try "
+            "again shortly."
+        )
 
     async def table(self, snapshot: Snapshot) -> NodeTable:
         """The copy in RAM that search ranks with, as of an open snapshot."""
