@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+import types
 from typing import Annotated, Any, Literal
 
 import httpx
@@ -74,11 +75,11 @@ async def start(tmp_path):
     """Starts a server with the given settings, and gives a client that has the token."""
     async with contextlib.AsyncExitStack() as stack:
 
-        async def start(**overrides):
+        async def start(*more_operations, **overrides):
             settings = Settings.load({}, db_path=tmp_path / "synapse.db", **overrides)
             service = await stack.enter_async_context(open_service(settings))
             closing = asyncio.Event()
-            app = create_app(service, [echo, spoken, fail], TOKEN, "all", closing)
+            app = create_app(service, [echo, spoken, fail, *more_operations], TOKEN, "all", closing)
             server = HttpServer(app)
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             serving = asyncio.create_task(server.serve([listener]))
@@ -94,6 +95,7 @@ async def start(tmp_path):
                 trust_env=False,
                 verify=False,
             )
+            client.stop_server = stop
             return await stack.enter_async_context(client)
 
         yield start
@@ -102,6 +104,21 @@ async def start(tmp_path):
 @pytest.fixture
 async def http(start):
     return await start()
+
+
+@pytest.fixture
+def hold():
+    """An operation whose calls wait for ``hold.release``, and are listed in ``hold.begun``."""
+    held = types.SimpleNamespace(release=asyncio.Event(), begun=[])
+
+    @operation("GET /api/hold/{id}", tool="hold", effect="write")
+    async def hold(context: Context, request: Echo) -> Echoed:
+        held.begun.append(request.id)
+        await held.release.wait()
+        return await echo.run(context, request)
+
+    held.operation = hold
+    return held
 
 
 @pytest.fixture

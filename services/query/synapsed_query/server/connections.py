@@ -234,5 +234,6 @@ class _Connection(HttpToolsProtocol):
         # Closing with bytes unread resets the connection, and the client may lose the answer.
         slots.lingering.add(self)
         self.connections.discard(self)
-        self.transport.write_eof()
+        with contextlib.suppress(OSError):  # the client has gone
+            self.transport.write_eof()
         self.loop.call_later(_SWEEP_SECONDS, self.transport.abort)
