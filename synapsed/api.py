@@ -162,8 +162,9 @@ class Synapse:
     async def import_from(
         self, path: str | os.PathLike[str], *, project: str | None = None
     ) -> importing.Report:
-        """Add an export, a server-memory file, or a WrongSynapse or MUKI database."""
-        return await importing.import_from(self.context, Path(path), project)
+        """Add an export, a server-memory file, a WrongSynapse or MUKI database, or what is at
+        the postgresql:// URL of the PostgreSQL memory server's database."""
+        return await importing.import_from(self.context, path, project)
 
     async def _index(self, workspace: Workspace, embed: bool) -> None:
         from synapsed_ingest.service import index_once

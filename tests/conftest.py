@@ -35,6 +35,14 @@ def postgres_url(postgres):
     postgres.drop_database(url)
 
 
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.system)])
+def each_store(request, scratch_store, monkeypatch):
+    """Runs a test on both kinds of memory database, which must behave alike."""
+    if request.param == "postgres":
+        monkeypatch.setenv("SYNAPSE_DATABASE_URL", request.getfixturevalue("postgres_url"))
+    return request.param
+
+
 @pytest.fixture
 async def synapse(tmp_path, embedder):
     async with Synapse(db_path=tmp_path / "store" / "synapse.db", embedder=embedder) as opened:

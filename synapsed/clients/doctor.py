@@ -20,6 +20,7 @@ from synapsed.clients.files import Config
 from synapsed.clients.launch import arguments_of, can_start, option_in
 from synapsed.clients.table import SERVER_NAME, Client, Place, all_clients, command_of
 from synapsed.on_demand import attach, log_file
+from synapsed_query import upkeep
 from synapsed_query.memory.sqlite.upkeep import check_integrity, stored_version
 from synapsed_shared import __version__
 from synapsed_shared.embedder import load_embedder
@@ -45,6 +46,8 @@ def examine(settings: Settings, root: Path | None) -> Iterator[Finding]:
     """``root`` is the project that the user is in."""
     yield from _guarded("model", lambda: _model(settings))
     yield from _guarded("store", lambda: _store(settings))
+    if settings.database_url:
+        yield from _guarded("postgresql", lambda: _postgres(settings))
     yield from _guarded("port", lambda: _service(settings))
     if not shutil.which("git"):
         detail = "git is not on the PATH, so worktrees and history are not recognised."
@@ -77,7 +80,8 @@ def _model(settings: Settings) -> Iterator[Finding]:
     try:
         width = load_embedder(offline).embed(["a test"]).shape[1]
     except SynapseError:
-        if settings.no_remote_model or (settings.model_dir and not settings.allow_remote_model):
+        is_local = settings.model_dir and not settings.allow_remote_model
+        if settings.embedding_url or settings.no_remote_model or is_local:
             raise
         detail = f"{name} is not on this machine yet. Until it is, search has only words."
         remedy = "Run `synapsed index` while online, or point SYNAPSE_MODEL_DIR at a copy."
@@ -103,6 +107,8 @@ def _store(settings: Settings) -> Iterator[Finding]:
     if locked := [path for path in (nearest, *present) if not os.access(path, os.W_OK)]:
         remedy = "Make it writable, or name another store with SYNAPSE_DB_PATH."
         yield Finding("store", "problem", f"{locked[0]} is read-only.", remedy)
+    elif settings.database_url:
+        yield Finding("store", "ok", f"Indexes are kept in {store.folder}.")
     elif database.exists():
         stored_version(database)
         check_integrity(database)
@@ -115,6 +121,19 @@ def _store(settings: Settings) -> Iterator[Finding]:
             yield Finding("store", "warning", detail, "Run `chmod go-rwx` on it.")
     if (free := shutil.disk_usage(nearest).free) < _LOW_DISK_BYTES:
         yield Finding("store", "warning", f"Its disk has {free >> 20} MiB left.", "Free some.")
+
+
+def _postgres(settings: Settings) -> Iterator[Finding]:
+    location, exists = upkeep.examine(settings)
+    state = "holds the memory" if exists else "will be set up at first use"
+    yield Finding("postgresql", "ok", f"{location} answers, and {state}.")
+    if settings.store.database.is_file():
+        yield Finding(
+            "postgresql",
+            "warning",
+            f"The memories in {settings.db_path} are not read while SYNAPSE_DATABASE_URL is set.",
+            "Export them with it unset, import them with it set, and move that file away.",
+        )
 
 
 def _service(settings: Settings) -> Iterator[Finding]:
@@ -130,6 +149,9 @@ def _service(settings: Settings) -> Iterator[Finding]:
         yield Finding("port", "problem", detail, _RESTART)
         return
     yield Finding("port", "ok", f"The service answers at {service.url}.")
+    if not service.has_memory_of(settings):
+        detail = "The service's SYNAPSE_DATABASE_URL is not this shell's, so it has another memory."
+        yield Finding("port", "warning", detail, _RESTART)
     if service.version != __version__:
         detail = f"The service is version {service.version}, and this is {__version__}."
         yield Finding("port", "warning", detail, _RESTART)

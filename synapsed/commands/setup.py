@@ -73,6 +73,12 @@ def setup(
         print_lines([f"Nothing was changed{': this was a dry run' * dry_run}."])
     else:
         print_lines(["Restart the client for this to take effect."])
+    if settings.database_url and not remove:
+        notice(
+            "SYNAPSE_DATABASE_URL was not written to any file, as it may hold a password. Start "
+            "clients with it in their environment, or keep `synapsed serve` running with it. "
+            "Otherwise they keep memories on this machine only."
+        )
     sys.exit(int(failed))
 
 

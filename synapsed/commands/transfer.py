@@ -24,22 +24,11 @@ def export(file: Path, projects: tuple[str, ...]) -> None:
 
     With --project or --graph, write only what they name.
     """
-    import asyncio
-
-    from synapsed_query.opening import open_service
+    from synapsed_query import upkeep
     from synapsed_query.transfer import export as exporting
-    from synapsed_shared.errors import NotFound
 
-    settings, graph = options.current_settings(), options.given("graph")
-    # A mistyped --db must not replace last night's export with an empty one.
-    if not settings.store.database.exists():
-        raise NotFound(f"There is no store at {settings.db_path}. Name it with --db.")
-
-    async def run() -> bytes:
-        async with open_service(settings) as service:
-            return await exporting.export(service.whole, projects, [graph] if graph else [])
-
-    content = asyncio.run(run())
+    graph = options.given("graph")
+    content = upkeep.export(options.current_settings(), projects, [graph] if graph else [])
     if file == _STREAM:
         sys.stdout.buffer.write(content)
         sys.stdout.flush()
@@ -49,7 +38,7 @@ def export(file: Path, projects: tuple[str, ...]) -> None:
 
 
 @click.command("import")
-@click.argument("file", type=_FILE)
+@click.argument("source", metavar="FILE")
 @click.option(
     "--project",
     metavar="NAME",
@@ -58,10 +47,11 @@ def export(file: Path, projects: tuple[str, ...]) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @options.store_option
 @options.graph_option
-def import_(file: Path, project: str | None, as_json: bool) -> None:
+def import_(source: str, project: str | None, as_json: bool) -> None:
     """Add an export, a server-memory file, or a WrongSynapse or MUKI database.
 
-    Either all of FILE comes in or none does, and importing it again changes nothing.
+    FILE may also be the postgresql:// URL of the PostgreSQL memory server's database.
+    Either all of it comes in or none does, and importing it again changes nothing.
     """
     import asyncio
 
@@ -72,11 +62,11 @@ def import_(file: Path, project: str | None, as_json: bool) -> None:
 
     settings = options.current_settings()
     caller = Caller(Path.cwd().resolve(), options.given("graph") or DEFAULT_GRAPH)
-    source = sys.stdin.buffer.read() if file == _STREAM else file
+    content = sys.stdin.buffer.read() if source == "-" else source
 
     async def run() -> Report:
         async with open_service(settings) as service:
-            return await import_from(Context(service, caller), source, project)
+            return await import_from(Context(service, caller), content, project)
 
     report = asyncio.run(run())
     if as_json:

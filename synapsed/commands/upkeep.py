@@ -69,10 +69,13 @@ def link(session: Session, /, **names: str) -> None:
 @click.argument("destination", required=False, type=click.Path(path_type=Path), metavar="[FILE]")
 @with_session
 def backup(session: Session, destination: Path | None) -> None:
-    """Copy the memory database, even while it is in use, to a new file or into a folder."""
-    from synapsed_query.memory.sqlite import upkeep
+    """Copy the memory database, even while it is in use, to a new file or into a folder.
 
-    path = upkeep.backup(session.settings.store, destination and destination.absolute())
+    A copy of PostgreSQL is an export: `synapsed import` restores it.
+    """
+    from synapsed_query import upkeep
+
+    path = upkeep.backup(session.settings, destination and destination.absolute())
     session.show({"path": str(path)}, lambda result: [result["path"]])
 
 
@@ -82,9 +85,9 @@ def migrate(session: Session) -> None:
     """Create the memory database, or back it up and bring it up to date."""
     import msgspec
 
-    from synapsed_query.memory.sqlite import upkeep
+    from synapsed_query import upkeep
 
-    done = upkeep.migrate(session.settings.store)
+    done = upkeep.migrate(session.settings)
     lines = [f"{done.database} is up to date, at format {done.to_version}."]
     if done.backup:
         lines.append(f"A copy at format {done.from_version} is in {done.backup}.")

@@ -15,7 +15,7 @@ from synapsed.demo.sample import FILES, SCENES
 from synapsed_query.context import Caller
 from synapsed_query.operation import Operation
 from synapsed_query.operations import candidates, recalling, remembering
-from synapsed_shared.errors import Conflict, NotFound
+from synapsed_shared.errors import Conflict, InvalidRequest, NotFound
 from synapsed_shared.scopes import Scope
 from synapsed_shared.settings import Settings
 
@@ -42,6 +42,11 @@ class DemoFeeder:
     def __init__(
         self, synapse: Synapse, *, interval_ms: int | None = None, seed: int | None = None
     ) -> None:
+        if synapse.settings.database_url and not synapse.settings.demo:
+            raise InvalidRequest(
+                "The demo's made-up memories do not belong in a shared database. "
+                'Open its store with database_url="".'
+            )
         self._synapse = synapse
         self._settings = Settings.load(
             synapse.settings.as_environment(), demo_interval=interval_ms, demo_seed=seed

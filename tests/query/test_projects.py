@@ -1,8 +1,12 @@
 import shutil
 
+import pytest
+
 from synapsed import Synapse
 from tests.support.indexes import by_words
 from tests.support.repos import git, repository, write
+
+pytestmark = pytest.mark.usefixtures("each_store")
 
 
 async def name_of(synapse, root, **options):

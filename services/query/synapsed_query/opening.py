@@ -25,7 +25,8 @@ async def open_service(
     """Open the store, migrating its memory database if need be. The model loads on first use."""
     async with contextlib.AsyncExitStack() as stack:
         storage = await stack.enter_async_context(open_storage(settings))
-        catalog = Catalog(settings.store, Registry(storage.projects, storage.projects_copy))
+        registry = await Registry.open(storage.projects, settings.store, storage.database.location)
+        catalog = Catalog(settings.store, registry)
         stack.push_async_callback(catalog.close)
         model = Model(settings, embedder)
         memories = Memories(storage.memories, model)

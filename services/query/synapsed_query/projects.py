@@ -109,8 +109,11 @@ def normalize_origin(url: str, top: Path, hops: int = 5) -> str:
     return _local_key(str((source / common).resolve()))
 
 
-async def register(store: ProjectStore, root: Path, identity: Identity) -> None:
-    """Give a workspace its project. One that gains or changes its origin keeps its memories."""
+async def register(store: ProjectStore, root: Path, identity: Identity, former_key: str) -> None:
+    """Give a workspace its project. One that gains or changes its origin keeps its memories.
+
+    ``former_key`` is its project's in a database used before, whose export may be imported here.
+    """
     async with store.edit() as edits:
         checkouts = {checkout.location: checkout for checkout in await edits.checkouts()}
         elsewhere = await edits.checkouts_elsewhere()
@@ -118,7 +121,7 @@ async def register(store: ProjectStore, root: Path, identity: Identity) -> None:
         known = checkouts.pop(identity.location, None)
         others, key = [*checkouts.values(), *elsewhere], identity.key
         if known and known.key != key and not await _holds_commit(root, known.head):
-            known = None  # another repository now stands in the same place
+            known, former_key = None, ""  # another repository now stands in the same place
         elif known is None:
             known = await _moved_from(root, identity, checkouts.values())
         # A local clone and its source find each other by the source's location.
@@ -130,7 +133,12 @@ async def register(store: ProjectStore, root: Path, identity: Identity) -> None:
                 claimant = None
         if known is None:
             in_use = {checkout.project_id for checkout in others}
-            project = claimant or await _create(edits, identity, list(projects.values()), in_use)
+            new_key = key or former_key or f"id:{uuid.uuid4()}"
+            project = (
+                claimant
+                or await edits.by_key(new_key)
+                or await _create(edits, new_key, identity.name, list(projects.values()), in_use)
+            )
         else:
             project = projects[known.project_id]
             if key and key != known.key:
@@ -155,16 +163,15 @@ NO_CODE = "name:"
 
 
 async def _create(
-    edits: ProjectEdits, identity: Identity, projects: list[Project], in_use: set[int]
+    edits: ProjectEdits, key: str, name: str, projects: list[Project], in_use: set[int]
 ) -> Project:
-    key = identity.key or f"id:{uuid.uuid4()}"
     for project in projects:
         # Notes were written under this name before its code was indexed.
         awaits_code = project.key.startswith(NO_CODE) and project.id not in in_use
-        if awaits_code and project.name == identity.name:
+        if awaits_code and project.name == name:
             await edits.set_key(project, key)
             return project
-    return await edits.create(key, free_name(identity.name, projects))
+    return await edits.create(key, free_name(name, projects))
 
 
 async def _rekey(

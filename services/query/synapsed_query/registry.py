@@ -2,35 +2,47 @@
 
 import asyncio
 import contextlib
+import hashlib
 import logging
+import os
 from pathlib import Path
+from typing import Self
 
 import msgspec
 
 from synapsed_query import projects
 from synapsed_query.projects import Checkout, Identity, Project, ProjectEdits, ProjectStore
 from synapsed_shared.errors import Unavailable
-from synapsed_shared.store import write_atomically
+from synapsed_shared.store import Store, write_atomically
 
 logger = logging.getLogger(__name__)
+
+_COPY = "projects-{}.json"
 
 
 class _Known(msgspec.Struct, frozen=True):
     projects: list[Project] = []
     checkouts: list[Checkout] = []
 
+    def own_keys(self) -> dict[str, str]:
+        """By location, the project's key for each checkout that has none to show for itself."""
+        keys = {project.id: project.key for project in self.projects}
+        return {c.location: keys.get(c.project_id, "") for c in self.checkouts if not c.key}
+
 
 class Registry:
-    """Only its edits fail when the store does. ``copy`` keeps what it knows across restarts."""
+    """Only its edits fail when the database does."""
 
-    def __init__(self, store: ProjectStore, copy: Path | None = None) -> None:
+    def __init__(self, store: ProjectStore, copy: Path) -> None:
+        """``copy`` keeps what it knows across restarts, beside the copies of other databases."""
         self._store = store
         self._copy = copy
         self._lock = asyncio.Lock()
-        self._stored = _Known()
-        if copy:
-            with contextlib.suppress(OSError, msgspec.DecodeError):
-                self._stored = msgspec.json.decode(copy.read_bytes(), type=_Known)
+        self._stored = _read(copy)
+        # By location, from any database that this store has used, the latest counting most.
+        self._former_keys: dict[str, str] = {}
+        for file in sorted(copy.parent.glob(_COPY.format("*")), key=os.path.getmtime):
+            self._former_keys |= _read(file).own_keys()
         self._stored_revision: int | None = None
         # What is stored, with a stand-in for each workspace that still waits to be registered.
         self._known = self._stored
@@ -38,6 +50,13 @@ class Registry:
         # Both by location.
         self._asked: dict[str, tuple[Path, Identity]] = {}
         self._waiting: dict[str, tuple[Path, Identity]] = {}
+
+    @classmethod
+    async def open(cls, projects: ProjectStore, store: Store, database: str) -> Self:
+        name = hashlib.sha256(os.fsencode(database)).hexdigest()[:16]
+        registry = cls(projects, store.folder / _COPY.format(name))
+        await registry._refresh()
+        return registry
 
     async def revision(self) -> int:
         await self._refresh()
@@ -70,7 +89,8 @@ class Registry:
         async with self._lock:
             with contextlib.suppress(Unavailable):
                 for location, (root, identity) in list(self._waiting.items()):
-                    await projects.register(self._store, root, identity)
+                    former_key = self._former_keys.get(location, "")
+                    await projects.register(self._store, root, identity, former_key)
                     del self._waiting[location]
             with contextlib.suppress(Unavailable):
                 await self._load()
@@ -87,12 +107,13 @@ class Registry:
         # A database that was restored from a backup may have forgotten some.
         for location in self._asked.keys() - {checkout.location for checkout in checkouts}:
             self._waiting[location] = self._asked[location]
-        if self._copy and stored != self._stored:
+        if stored != self._stored:
             try:
                 write_atomically(self._copy, msgspec.json.encode(stored))
             except OSError as error:
                 logger.warning("Could not write %s: %s.", self._copy, error.strerror)
         self._stored, self._stored_revision = stored, revision
+        self._former_keys |= stored.own_keys()
 
     def _with_stand_ins(self) -> _Known:
         """A stand-in's id is negative, so no store takes a write for it."""
@@ -100,10 +121,17 @@ class Registry:
         locations = {checkout.location for checkout in known.checkouts}
         for location, (_, identity) in self._waiting.items():
             if location not in locations:
-                key = identity.key or location
+                key = identity.key or self._former_keys.get(location) or location
                 project = next((each for each in known.projects if each.key == key), None)
                 if project is None:
                     name = projects.free_name(identity.name, known.projects)
                     known.projects.append(project := Project(-len(known.projects) - 1, key, name))
                 known.checkouts.append(Checkout(location, project.id, identity.key, identity.head))
         return known
+
+
+def _read(copy: Path) -> _Known:
+    try:
+        return msgspec.json.decode(copy.read_bytes(), type=_Known)
+    except (OSError, msgspec.DecodeError):
+        return _Known()

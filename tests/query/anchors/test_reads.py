@@ -5,6 +5,8 @@ from synapsed_shared.errors import InvalidRequest
 from tests.support import repos
 from tests.support.anchored import APP, LOGOUT, REFRESH, auth, edited
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 
 @pytest.fixture
 async def notes(project):

@@ -4,6 +4,8 @@ from synapsed_shared.errors import NotFound
 from tests.support.knowledge import entity, relation
 from tests.support.repos import write
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 STEPS = "create refresh revoke validate decode encode rotate store load expire".split()  # noqa: SIM905
 CODE = {
     f"{step}.py": f'def {step}_token(session):\n    """{step.title()} the session token."""\n'

@@ -6,6 +6,8 @@ from synapsed_query.operations.knowledge import as_text
 from synapsed_shared.errors import Conflict, InvalidRequest
 from tests.support.knowledge import entity, names, relation
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 
 async def all_pages(read, **arguments):
     pages = [await read(**arguments)]

@@ -5,6 +5,8 @@ from synapsed import Synapse
 from synapsed_shared.errors import InvalidRequest
 from tests.support.knowledge import entity, names
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 TEAM = [
     entity("Alice", "has a peanut allergy", "lives in Berlin", kind="person"),
     entity("Bob", "maintains the deployment scripts", "plays the cello", kind="person"),
@@ -122,15 +124,14 @@ async def test_an_overlong_query_is_refused(synapse):
         await synapse.search_nodes("a" * 2001)
 
 
-async def test_words_from_another_version_of_the_program_are_made_again(tmp_path):
+async def test_words_from_another_version_of_the_program_are_made_again(tmp_path, each_store):
     settings = {"db_path": tmp_path / "s.db", "model_dir": tmp_path, "no_remote_model": True}
     async with Synapse(**settings) as synapse:
         await synapse.create_entities(TEAM)
         async with synapse.context.service.database.write() as connection:
-            await connection.rows(
-                "UPDATE knowledge_graphs SET words_format = 0;"
-                "UPDATE knowledge_words SET text = 'outdated'"
-            )
+            column = {"sqlite": "text", "postgres": "words"}[each_store]
+            await connection.rows("UPDATE knowledge_graphs SET words_format = 0")
+            await connection.rows(f"UPDATE knowledge_words SET {column} = 'outdated'")
     async with Synapse(**settings) as synapse:
         assert names(await synapse.search_nodes("maintaining deployments")) == ["Bob"]
         assert names(await synapse.search_nodes("outdated")) == []

@@ -6,6 +6,8 @@ from synapsed import Synapse
 from synapsed_shared.errors import InvalidRequest, NotFound
 from tests.support.knowledge import entity, names, observations, relation
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from synapsed import Synapse
 from synapsed_query.memory.sqlite import upkeep
-from synapsed_shared.errors import Conflict, InvalidRequest
+from synapsed_shared.errors import Conflict, InvalidRequest, Unavailable
 from synapsed_shared.store import APPLICATION_ID, Store
 from tests.support.memories import found, note, recalled
 
@@ -125,6 +125,20 @@ async def test_a_running_program_stops_writing_once_a_newer_one_has_migrated(syn
     execute(synapse.settings.store.database, "PRAGMA user_version = 999")
     with pytest.raises(InvalidRequest, match="newer Synapsed"):
         await note(synapse, "boats")
+
+
+async def test_a_full_database_says_so_and_takes_writes_once_it_has_room(synapse):
+    async def allow(pages):
+        async with synapse.context.service.database.write() as connection:
+            await connection.rows(f"PRAGMA max_page_count = {pages}")
+
+    await note(synapse, "apples")
+    await allow(1)
+    with pytest.raises(Unavailable, match=r"disk is full\. Free some space"):
+        await note(synapse, "boats " * 5000)
+    assert await recalled(synapse) == ["apples"]
+    await allow(10**6)
+    await note(synapse, "boats " * 5000)
 
 
 async def test_a_backup_of_an_open_store_is_a_store(synapse, embedder, tmp_path):

@@ -6,6 +6,8 @@ from synapsed_shared.scopes import scope_matches
 from tests.support.memories import APP, found, note, recalled
 from tests.support.repos import write
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 PLACES = [
     APP + local
     for local in (

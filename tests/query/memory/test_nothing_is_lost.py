@@ -10,6 +10,8 @@ import pytest
 from tests.support.memories import APP, CODE, BrokenEmbedder, found, note, recalled
 from tests.support.repos import write
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 WORDS_OFF = {"lexical_weight": 0, "graph_weight": 0}
 # Its model fails the write, and then kills the process as the stored text is about to be embedded.
 KILLED_WHILE_EMBEDDING = """

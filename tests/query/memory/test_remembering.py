@@ -5,6 +5,8 @@ import pytest
 from synapsed_shared.errors import Conflict, InvalidRequest, NotFound
 from tests.support.memories import APP, EVERY_STATE, found, note, recalled
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 SECRET = "ghp_" + "a1B2c3D4e5" * 4
 
 

@@ -7,6 +7,8 @@ from synapsed_query.memory.retention import collect_if_due
 from tests.support.memories import CODE, found, note, recalled
 from tests.support.repos import write
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 
 @pytest.mark.parametrize(
     ("importance", "days", "left", "archived"),

@@ -8,6 +8,8 @@ import pytest
 from synapsed_shared.errors import Conflict
 from tests.support.memories import APP, EVERY_STATE
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 TEXTS = ["item apples", "item boats", "item cliffs", "item the limit is 30", "item the limit is 60"]
 SCOPES = [APP, f"{APP}/file:a.py"]
 NEVER = float("inf")

@@ -1,4 +1,5 @@
 import itertools
+import os
 
 import pytest
 
@@ -6,9 +7,13 @@ from synapsed import Synapse
 
 
 @pytest.fixture
-async def other(tmp_path, embedder):
-    """A second store."""
-    async with Synapse(db_path=tmp_path / "other" / "synapse.db", embedder=embedder) as opened:
+async def other(tmp_path, embedder, request):
+    """A second store, with a memory of its own in the same kind of database."""
+    url = ""
+    if os.environ.get("SYNAPSE_DATABASE_URL"):
+        url = request.getfixturevalue("postgres").new_database()
+    path = tmp_path / "other" / "synapse.db"
+    async with Synapse(db_path=path, embedder=embedder, database_url=url) as opened:
         yield opened
 
 

@@ -8,6 +8,8 @@ from synapsed_query.transfer.reading import read_lines
 from synapsed_shared.errors import InvalidRequest
 from tests.support.knowledge import entity, observations, relation
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 GOOD = [
     {"type": "project", "key": "k", "name": "app"},

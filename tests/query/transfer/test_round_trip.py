@@ -10,6 +10,8 @@ from synapsed_shared.errors import InvalidRequest, NotFound
 from tests.support.knowledge import entity, names, relation
 from tests.support.repos import commit, git, repository
 
+pytestmark = pytest.mark.usefixtures("each_store")
+
 
 async def texts(store, **arguments):
     return sorted(memory.content for memory in (await store.recall(**arguments)).memories)

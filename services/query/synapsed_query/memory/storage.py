@@ -1,7 +1,6 @@
 """All that the rules ask of one open database."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from synapsed_query.knowledge.storage import KnowledgeStore
@@ -19,5 +18,3 @@ class Storage:
     graphs: KnowledgeStore
     graph_vectors: VectorQueue[Any]
     whole: WholeStore
-    # Where to keep a copy of the projects, if the database may be out of reach at the next start.
-    projects_copy: Path | None = None

@@ -1,6 +1,8 @@
 """Importing, in one transaction. It adds and updates; it never deletes."""
 
 import asyncio
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -16,11 +18,12 @@ from synapsed_query.memory.store import Filter
 from synapsed_query.projects import NO_CODE, Project, free_name
 from synapsed_query.transfer.batch import Batch, Incoming, Malformed, Mention
 from synapsed_query.transfer.merging import Version, merge, used_at, without_dead_ends
-from synapsed_query.transfer.reading import read_file, read_lines
+from synapsed_query.transfer.reading import read_database, read_file, read_lines
 from synapsed_query.transfer.records import ProjectLine
 from synapsed_query.transfer.storage import WholeEdits
 
 _KINDS = ("memories", "candidates", "entities", "observations", "relations")
+_URL = re.compile(r"[a-zA-Z][\w+.-]+://")
 
 
 class Report(msgspec.Struct):
@@ -46,15 +49,19 @@ class Report(msgspec.Struct):
         return [*(summary or ["There was nothing to import."]), *where, *self.notes, *self.refused]
 
 
-async def import_from(context: Context, source: Path | bytes, project: str | None = None) -> Report:
-    """Import a file or its lines. ``project`` takes the memories of a MUKI database."""
+async def import_from(
+    context: Context, source: str | os.PathLike[str] | bytes, project: str | None = None
+) -> Report:
+    """Import a file, its lines or a URL. ``project`` takes the memories of a MUKI database."""
     service, caller = context.service, context.caller
     if isinstance(source, bytes):
         batch = await asyncio.to_thread(read_lines, source, "The input", caller.graph)
+    elif isinstance(source, str) and _URL.match(source):
+        batch = await read_database(source, caller.graph)
     else:
         own = (await service.catalog.view(caller.workspace)).own
         project = project or (own.project.name if own else "muki")
-        batch = await asyncio.to_thread(read_file, source, caller.graph, project)
+        batch = await asyncio.to_thread(read_file, Path(source), caller.graph, project)
     async with service.whole.edit() as whole:
         return await store_batch(whole, batch)
 

@@ -1,10 +1,10 @@
-"""What the rows of WrongSynapse and MUKI mean here."""
+"""What the rows of WrongSynapse, MUKI and the PostgreSQL memory server mean here."""
 
 import collections
 import contextlib
 import uuid
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -12,9 +12,20 @@ from synapsed_query.memory.model import ANCHORED_TO, MEMORY_TYPE, statement
 from synapsed_query.memory.sqlite.foreign import MukiRows, Row, WrongSynapseRows
 from synapsed_query.projects import NO_CODE
 from synapsed_query.transfer.batch import Batch, Malformed
-from synapsed_query.transfer.records import CandidateLine, MemoryLine, ProjectLine, UsageLine
+from synapsed_query.transfer.records import (
+    CandidateLine,
+    EntityLine,
+    MemoryLine,
+    ObservationLine,
+    ProjectLine,
+    RelationLine,
+    UsageLine,
+)
 from synapsed_shared.errors import InvalidRequest
 from synapsed_shared.scopes import parse_scope
+
+if TYPE_CHECKING:
+    from synapsed_query.memory.postgres.upkeep import MemoryServerRows
 
 _SUPERSEDES, _SUPERSEDED_BY = "SUPERSEDES", "SUPERSEDED_BY"
 # The expiry by which WrongSynapse hides a new memory that resembles an old one.
@@ -75,6 +86,27 @@ def add_muki(batch: Batch, rows: MukiRows, name: str, project: str) -> None:
             times = {name: _milliseconds(row[name]) for name in ("created_at", "expires_at")}
             fields = _memory(row | times, memory_id, row["content"], {}) | {"client": "muki"}
         batch.add(where, MemoryLine(key, _given(fields)))
+
+
+def add_memory_server(batch: Batch, rows: "MemoryServerRows") -> None:
+    batch.format = "postgres-memory"
+    tables = (
+        ("entities", EntityLine, rows.entities),
+        ("observations", ObservationLine, rows.observations),
+        ("relations", RelationLine, rows.relations),
+    )
+    for table, line, found in tables:
+        last = 0
+        for row_id, *texts, created in found:
+            if None not in texts:
+                # One call's rows share a time there. Here only rising times keep their order.
+                last = max(created or 0, last + 1)
+                batch.add(
+                    f"{rows.location}, {table} row {row_id}",
+                    msgspec.structs.replace(line(*texts), created=last),
+                )
+        if loose := sum(None in tuple(row)[1:-1] for row in found):
+            batch.notes.append(f"Rows of {table} that name no entity, and were left out: {loose}.")
 
 
 def _milliseconds(time: Any) -> Any:

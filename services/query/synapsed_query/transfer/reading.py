@@ -1,14 +1,16 @@
-"""Reading a file of any kind that import knows."""
+"""Reading a file or database of any kind that import knows."""
 
+import asyncio
 import json
 import re
 from pathlib import Path
 
 import msgspec
 
+from synapsed_query.memory.postgres import require_driver
 from synapsed_query.memory.sqlite.foreign import MukiRows, owner_of, read_foreign
 from synapsed_query.transfer.batch import Batch, Malformed
-from synapsed_query.transfer.other_servers import add_muki, add_wrongsynapse
+from synapsed_query.transfer.other_servers import add_memory_server, add_muki, add_wrongsynapse
 from synapsed_query.transfer.records import Line
 from synapsed_shared.errors import InvalidRequest
 
@@ -23,7 +25,8 @@ def read_file(path: Path, graph: str, project: str) -> Batch:
     owner = owner_of(path)
     if owner == "synapsed":
         raise InvalidRequest(
-            f"{path} is a Synapsed store. Import what `synapsed export --db {path}` gives."
+            f"{path} is a Synapsed store. Import what `synapsed export --db {path}` gives "
+            "with SYNAPSE_DATABASE_URL unset."
         )
     try:
         if owner is None:
@@ -36,6 +39,16 @@ def read_file(path: Path, graph: str, project: str) -> Batch:
         add_muki(batch, rows, str(path), project)
     elif rows:
         add_wrongsynapse(batch, rows, str(path))
+    return batch
+
+
+async def read_database(url: str, graph: str) -> Batch:
+    """The graph that the PostgreSQL memory server keeps there."""
+    require_driver()
+    from synapsed_query.memory.postgres.upkeep import read_memory_server
+
+    batch = Batch(graph)
+    await asyncio.to_thread(add_memory_server, batch, await read_memory_server(url))
     return batch
 
 

@@ -25,7 +25,6 @@ from synapsed_query.memory.storage import Storage
 from synapsed_query.projects import Checkout
 from synapsed_query.transfer.storage import Adoption
 from synapsed_shared.errors import Unavailable
-from synapsed_shared.index_format import hash64
 from synapsed_shared.store import INDEX_FORMAT, Store, write_atomically
 
 
@@ -44,7 +43,6 @@ async def open_postgres(url: str, store: Store) -> AsyncIterator[Storage]:
             return state.stamp(state.projects)
 
         project_edits = functools.partial(_ProjectEdits, store_id=store_id)
-        copy = f"projects-{hash64(database.location.encode()) % 2**64:016x}.json"
         yield Storage(
             database=database,
             projects=SqlProjects(database, project_edits, projects_revision),
@@ -52,7 +50,6 @@ async def open_postgres(url: str, store: Store) -> AsyncIterator[Storage]:
             graphs=PostgresKnowledge(database),
             graph_vectors=PostgresGraphVectorQueue(database, store_id),
             whole=SqlWhole(database, functools.partial(_WholeEdits, store_id=store_id)),
-            projects_copy=store.folder / copy,
         )
 
 

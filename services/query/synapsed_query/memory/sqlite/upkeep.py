@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from synapsed_shared.store import APPLICATION_ID, Store
 
 _BUSY_MILLISECONDS = 30_000
 _KEPT_WAL_BYTES = 16 * 2**20
+_FULL_BELOW_BYTES = 2**20
 
 _RESTORE = "Stop Synapsed and put a backup in its place."
 _REMEDIES: dict[type[apsw.Error], str] = {
@@ -61,20 +63,29 @@ def backup(store: Store, destination: Path | None = None, label: str = "") -> Pa
     if not store.database.is_file():
         raise NotFound(f"There is no store at {store.database}. Name it with --db.")
     stored_version(store.database)
+    with new_backup(store, destination, label) as file:
+        _copy(store.database, file)
+    return file
+
+
+@contextlib.contextmanager
+def new_backup(
+    store: Store, destination: Path | None, label: str = "", suffix: str = ".db"
+) -> Iterator[Path]:
+    """The file for the block to write, which does not exist yet."""
     try:
         if destination is None:
             destination = store.folder / "backups"
             destination.mkdir(mode=0o700, parents=True, exist_ok=True)
         if destination.is_dir():
-            destination = _unused_name(destination, store.database.stem, label)
+            destination = _unused_name(destination, store.database.stem, label, suffix)
         if destination.exists():
             raise Conflict(f"{destination} already exists. Name a new file.")
-        _copy(store.database, destination)
+        yield destination
     except OSError as error:
         raise InvalidRequest(
             f"Cannot write a backup at {destination}: {error.strerror}. Name another place."
         ) from None
-    return destination
 
 
 def stored_version(path: Path) -> int:
@@ -126,8 +137,18 @@ def explained(path: Path) -> Iterator[None]:
     """Turn failures that a user can mend into errors that say how."""
     try:
         yield
-    except tuple(_REMEDIES) as error:
+    except apsw.Error as error:
+        # SQLite calls it an I/O error when a side file cannot grow, and sqlite-vec hides the code.
+        if isinstance(error, apsw.IOError | apsw.CantOpenError | apsw.SQLError) and _is_full(path):
+            remedy = _REMEDIES[apsw.FullError]
+            raise Unavailable(f"Cannot use {path}: the disk is full. {remedy}") from error
+        if type(error) not in _REMEDIES:
+            raise
         raise Unavailable(f"Cannot use {path}: {error}. {_REMEDIES[type(error)]}") from error
+
+
+def _is_full(path: Path) -> bool:
+    return path.parent.is_dir() and shutil.disk_usage(path.parent).free < _FULL_BELOW_BYTES
 
 
 @contextlib.contextmanager
@@ -160,10 +181,10 @@ def _copy(source: Path, destination: Path) -> None:
         Path(draft).unlink(missing_ok=True)
 
 
-def _unused_name(folder: Path, stem: str, label: str) -> Path:
+def _unused_name(folder: Path, stem: str, label: str, suffix: str) -> Path:
     name = "-".join(filter(None, (stem, label, time.strftime("%Y%m%d-%H%M%S"))))
-    path, number = folder / f"{name}.db", 1
+    path, number = folder / f"{name}{suffix}", 1
     while path.exists():
         number += 1
-        path = folder / f"{name}-{number}.db"
+        path = folder / f"{name}-{number}{suffix}"
     return path

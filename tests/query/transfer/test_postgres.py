@@ -1,0 +1,92 @@
+"""Moving memory between SQLite and PostgreSQL, and in from the PostgreSQL memory server."""
+
+import json
+
+import pytest
+
+from synapsed import Synapse
+from synapsed_shared.errors import InvalidRequest
+from tests.support.knowledge import entity
+from tests.support.memories import CODE, note, recalled
+from tests.support.postgres import PASSWORD
+from tests.support.repos import write
+from tests.support.served import scratch
+
+pytestmark = pytest.mark.system
+
+MEMORY_SERVER = """
+    CREATE TABLE entities (id serial PRIMARY KEY, name text UNIQUE NOT NULL,
+        entity_type text NOT NULL, created_at timestamp DEFAULT now(), updated_at timestamp);
+    CREATE TABLE observations (id serial PRIMARY KEY, entity_id integer REFERENCES entities,
+        content text NOT NULL, created_at timestamp);
+    CREATE TABLE relations (id serial PRIMARY KEY, from_entity_id integer REFERENCES entities,
+        to_entity_id integer REFERENCES entities, relation_type text NOT NULL,
+        created_at timestamp);
+    INSERT INTO entities (name, entity_type) VALUES ('Zoë', 'person'), ('Acme', 'company');
+    INSERT INTO observations (entity_id, content, created_at) VALUES (1, 'speaks Dutch', now()),
+        (1, 'likes tea', NULL), (1, 'likes tea', 'infinity'), (NULL, 'about nobody', now());
+    INSERT INTO relations (from_entity_id, to_entity_id, relation_type) VALUES (1, 2, 'works_at');
+"""
+
+
+async def test_a_store_moves_there_and_back_whole(tmp_path, embedder, postgres_url, exported):
+    folder = write(tmp_path / "app", CODE)
+
+    def store(name, url=""):
+        path = tmp_path / name / "synapse.db"
+        return Synapse(db_path=path, database_url=url, embedder=embedder, workspace=folder)
+
+    async with store("laptop") as synapse:
+        await synapse.index(folder, embed=False)
+        old = await note(synapse, "Refreshing is slow", "src/auth.py::refresh", tags=["auth"])
+        new = await note(synapse, "It is quick now", "src/auth.py::refresh", supersedes=[old])
+        await synapse.record_observation("Perhaps cards expire")
+        await synapse.create_entities([entity("Zoë", "speaks Dutch", "likes tea")])
+        await synapse.create_relations([{"from": "Zoë", "to": "Acme", "relationType": "works_at"}])
+        original = await exported(synapse)
+    async with store("laptop", postgres_url) as synapse:
+        assert await recalled(synapse) == []
+        await synapse.import_from(original)
+        there = await exported(synapse)
+        # The folder has no origin to tell its project by.
+        assert (await synapse.get_memory(new)).anchor.status == "fresh"
+    async with store("other") as synapse:
+        await synapse.import_from(there)
+        back = await exported(synapse)
+    assert original.read_text() == there.read_text() == back.read_text()
+
+
+async def test_the_memory_servers_tables_are_imported(synapse, each_store, postgres):
+    url = postgres.new_database()
+    with pytest.raises(InvalidRequest, match="lacks the PostgreSQL memory server's tables"):
+        await synapse.import_from(url)
+    postgres.sql(url, MEMORY_SERVER)
+    report = await synapse.import_from(url)
+    assert report.notes == ["Rows of observations that name no entity, and were left out: 1."]
+    graph = await synapse.read_graph()
+    assert [(each.name, each.entity_type, each.observations) for each in graph.entities] == [
+        ("Zoë", "person", ["speaks Dutch", "likes tea"]),
+        ("Acme", "company", []),
+    ]
+    assert [(r.source, r.relation_type, r.target) for r in graph.relations] == [
+        ("Zoë", "works_at", "Acme")
+    ]
+    assert not any((await synapse.import_from(url)).added.values())
+    assert postgres.sql(url, r"\dn synapsed") == ""
+
+
+def test_commands_work_on_the_database_that_is_named(tmp_path, postgres, postgres_url):
+    postgres.sql(postgres_url, MEMORY_SERVER)
+    with scratch(tmp_path) as served:
+        served.environment["SYNAPSE_DATABASE_URL"] = postgres_url
+        assert "no store at PostgreSQL" in served.cli("export", check=False).stderr
+        migrated = served.cli("migrate", "--json").stdout
+        assert json.loads(migrated)["from_version"] == 0
+        assert "Added: entities 2" in served.cli("import", postgres_url).stdout
+        backup = served.cli("backup").stdout.strip()
+        doctor = served.cli("doctor", check=False).stdout
+        assert "holds the memory" in " ".join(doctor.split())
+        assert PASSWORD not in migrated + doctor
+
+        del served.environment["SYNAPSE_DATABASE_URL"]
+        assert "Added: entities 2" in served.cli("import", backup).stdout
