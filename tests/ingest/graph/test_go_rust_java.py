@@ -127,6 +127,25 @@ def test_java_packages_static_imports_and_inheritance(graph_of):
     assert "db/Store.java:Store.open -> db/Store.java:Store.LIMIT" in graph.edges("REFERENCES")
 
 
+def test_a_rust_prelude_whose_modules_import_from_it(graph_of):
+    modules = [f"m{number}" for number in range(40)]
+    files = {
+        "Cargo.toml": '[package]\nname = "frames"\n',
+        "src/lib.rs": "".join(f"mod {name};" for name in ("prelude", "kind", *modules)),
+        "src/prelude.rs": "".join(f"pub use crate::{name}::*;" for name in ("kind", *modules)),
+        "src/kind.rs": "pub struct Kind; impl Kind { pub fn size(&self) {} }",
+    }
+    for name in modules:
+        files[f"src/{name}.rs"] = f"""
+            use rayon; use rayon::prelude::*; use crate::prelude::*; use crate::prelude::Kind;
+            pub struct Other; impl Other {{ pub fn size(&self) {{}} }}
+            pub fn in_{name}(kind: Kind) {{ kind.size() }}
+        """
+    assert graph_of(files).calls == {
+        f"src/{name}.rs:in_{name} -> src/kind.rs:Kind.size" for name in modules
+    }
+
+
 def test_a_call_among_a_rust_macros_tokens_is_likely(graph_of):
     source = """
         struct A;

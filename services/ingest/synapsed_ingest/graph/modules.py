@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from synapsed_ingest.graph import keys
@@ -15,8 +16,13 @@ if TYPE_CHECKING:
 
 
 class Modules:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Resolver, for_wildcards: Resolver | None) -> None:
+        """The paths of wildcard imports are left to a resolver that sees one level less of them.
+
+        Otherwise `use a::*` would depend on itself, and no answer in a cycle can be kept.
+        """
         self._resolver = resolver
+        self._for_wildcards = for_wildcards
         self._workspace = resolver.workspace
 
     def locate(self, file: File, specifier: str) -> Value:
@@ -82,7 +88,10 @@ class Modules:
         return self._workspace.remember(self._free, file, name, call)
 
     def _free(self, file: File, name: str, call: str) -> Value | None:
-        if found := self._resolver.held(file, facts.TOP_LEVEL, name, call):
+        self._workspace.reads.update((file.path, name))
+        if not _is_bound_to_itself(file, name) and (
+            found := self._resolver.held(file, facts.TOP_LEVEL, name, call)
+        ):
             return found
         if file.package is not None and (found := self._in_package(file, file.package, name)):
             return found
@@ -123,13 +132,32 @@ class Modules:
         if not file.declarations.stars:
             return None
         hidden = None
-        for module in self.star_closure(file):
+        for module in self._wildcards_with(file, name):
             if found := self._own(module, name, call):
                 if not file.rules.hides_from_wildcard(name, module.file):
                     return found.as_sure_as(module)
                 # The list of public names may be added to as the program runs.
                 hidden = hidden or found.doubted()
         return hidden
+
+    def _wildcards_with(self, file: File, name: str) -> Sequence[Value]:
+        """The modules in which to look for a name, in order."""
+        closure = self.star_closure(file)
+        if not file.rules.wildcards_never_clash:
+            return closure
+        # A prelude brings in hundreds of modules, and some import the name from that very prelude.
+        # Looking first where it is declared keeps out of such circles.
+        self._workspace.reads.add(name)
+        declaring, others = [], []
+        for module in closure:
+            if module.tag != Is.MODULE:
+                others.append(module)
+            elif chain := module.file.top_level.get(name):
+                if chain[0] in (facts.SYMBOL, facts.MODULE) and facts.SEPARATOR not in chain:
+                    declaring.append(module)
+                elif not _is_bound_to_itself(module.file, name):
+                    others.append(module)
+        return declaring + others
 
     def after_wildcards(self, file: File, chain: str, imported: Value, call: str) -> Value:
         """What an import's name means once the wildcard imports below it have run."""
@@ -153,10 +181,15 @@ class Modules:
         """Every module whose names `file` takes in. A later wildcard comes first, as it wins."""
         found: dict[Value, None] = {}
         waiting = [(file, chain) for chain in file.declarations.stars]
-        while waiting:
-            module = self._resolver.evaluate(*waiting.pop())
+        while waiting and self._for_wildcards:
+            module = self._for_wildcards.evaluate(*waiting.pop())
             if module not in found and module.tag <= Is.PACKAGE:
                 found[module] = None
                 if module.tag == Is.MODULE and module.file is not file:
                     waiting += [(module.file, chain) for chain in module.file.declarations.stars]
         return tuple(found)
+
+
+def _is_bound_to_itself(file: File, name: str) -> bool:
+    """As by Rust's `use serde;`, which says nothing of where the name is from."""
+    return file.top_level.get(name) == facts.extend(facts.FREE, name)

@@ -30,6 +30,8 @@ _POINTER = Value(Is.FOREIGN, FOREIGN.file, facts.SHARED)
 _RECEIVER_STEPS = ("", "\t:", "\t.\t:", "\t.\t(")
 # More definitions of one name than this are generated code. Each call would get an edge to each.
 MAX_TWINS = 100
+# A wildcard import's path may use a name from another, whose own path may not.
+_NESTED_WILDCARDS = 2
 
 Steps = dict[Hashable, Value]
 
@@ -37,9 +39,9 @@ Steps = dict[Hashable, Value]
 class Resolver:
     """Wherever a method takes `call`, it is the call step that follows, or "" if none does."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, wildcards: int = _NESTED_WILDCARDS) -> None:
         self.workspace = workspace
-        self.modules = Modules(self)
+        self.modules = Modules(self, Resolver(workspace, wildcards - 1) if wildcards else None)
         self.hierarchy = Hierarchy(self)
         self.guesses = Guesses(self)
         self.open_names = OpenNames(self)

@@ -15,6 +15,8 @@ logger = logging.getLogger(__name__)
 
 # Caches start afresh once they hold this many files, which bounds memory in a large tree.
 MAX_CACHED_FILES = 4000
+# Or this many reads. Under a Rust prelude, each answer rests on hundreds of files.
+_MAX_CACHED_READS = 2_000_000
 
 
 class Resolving:
@@ -27,8 +29,9 @@ class Resolving:
 
     def resolve(self, path: str) -> Resolved | None:
         """None for a file that has changed again, whose uses may not fit its declarations."""
-        if self._workspace.cached_files > MAX_CACHED_FILES:
-            self._workspace.clear()
+        workspace = self._workspace
+        if workspace.cached_files > MAX_CACHED_FILES or workspace.cached_reads > _MAX_CACHED_READS:
+            workspace.clear()
         with self._storage.transaction():
             return None if self._storage.is_pending(path) else self._resolve(path)
 

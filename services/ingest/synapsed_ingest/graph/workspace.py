@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from synapsed_ingest.graph import keys
 from synapsed_ingest.graph.rules import Rules, family_of, rules_for
-from synapsed_shared.parsing.facts import Declarations, decode_declarations
+from synapsed_shared.parsing.facts import TOP_LEVEL, Declarations, decode_declarations
 from synapsed_shared.parsing.languages import LANGUAGES
 from synapsed_shared.parsing.languages.row import Language
 
@@ -35,6 +35,11 @@ class File:
     def package(self) -> str | None:
         return self.rules.package_of(self.path, self.declarations.package)
 
+    @cached_property
+    def top_level(self) -> dict[str, str]:
+        """The chain that each of its top-level names stands for."""
+        return self.declarations.members.get(TOP_LEVEL, {})
+
 
 NO_FILE = File("", _NOT_CODE, "text", Rules(), Declarations())
 
@@ -46,6 +51,8 @@ class Workspace:
         self.reads: set[str] = set()
         # How many questions were too deep to ask.
         self.overruns = 0
+        # The sizes of the sets of reads that are kept with answers, added up.
+        self.cached_reads = 0
         self._storage = storage
         self._files: dict[str, File] = {}
         self._offers: dict[str, list[tuple[str, str]]] = {}
@@ -53,6 +60,8 @@ class Workspace:
         self._answers: dict[Hashable, tuple[Any, set[str], int]] = {}
         # Answers that a cycle or the depth limit cut short. They depend on where the asking began.
         self._provisional: dict[Hashable, Any] = {}
+        # Of those, the ones that began the asking, with what they read. They hold for that place.
+        self._outermost: dict[Hashable, tuple[Any, set[str]]] = {}
         self._depth = self._deepest = self._cuts = 0
 
     @property
@@ -65,7 +74,8 @@ class Workspace:
         self._offers.clear()
         self._answers.clear()
         self._provisional.clear()
-        self._depth = 0
+        self._outermost.clear()
+        self._depth = self.cached_reads = 0
 
     def start_reading(self) -> set[str]:
         self.reads = set()
@@ -122,6 +132,9 @@ class Workspace:
             if depth + known[2] > self._deepest:
                 self._deepest = depth + known[2]
             return known[0]  # type: ignore[no-any-return]
+        if not depth and (outermost := self._outermost.get(question)):
+            self.reads |= outermost[1]
+            return outermost[0]  # type: ignore[no-any-return]
         if depth >= MAX_DEPTH or question in self._provisional:
             self._cuts += 1
             self.overruns += depth >= MAX_DEPTH
@@ -134,10 +147,13 @@ class Workspace:
         answer = work(*arguments)
         if cuts == self._cuts:
             self._answers[question] = (answer, reads, self._deepest - depth)
+            self.cached_reads += len(reads)
             del self._provisional[question]
         elif depth:
             self._provisional[question] = answer
         else:
+            self._outermost[question] = (answer, reads)
+            self.cached_reads += len(reads)
             self._provisional.clear()
         outer_reads |= reads
         self.reads, self._depth = outer_reads, depth

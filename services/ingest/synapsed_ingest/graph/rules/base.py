@@ -56,6 +56,8 @@ class Rules:
     has_extensions = False
     # A module is mixed in like a class, so it matters which file defines it.
     modules_have_bases = False
+    # No wildcard import replaces what another gives, so their order means nothing.
+    wildcards_never_clash = False
     # Built-in functions that may well return one of the repository's own objects.
     passes_through: frozenset[str] = frozenset()
 

@@ -37,6 +37,7 @@ class _Manifest(msgspec.Struct):
 class RustRules(Rules):
     derefs = True
     unfound_names_are_foreign = True
+    wildcards_never_clash = True
 
     def locate(self, specifier: str, importer: str, workspace: Workspace) -> Place | None:
         if specifier == "self":
