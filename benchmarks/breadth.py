@@ -1,6 +1,8 @@
 """Every operation through each interface that has it, on a small and a large repository."""
 
+import asyncio
 import contextlib
+import logging
 import statistics
 import tempfile
 from collections.abc import Awaitable, Callable
@@ -49,11 +51,12 @@ async def run(work: Path, size: str, only_prepare: bool = False) -> None:
         await api.embedder()
 
         def callers(operation: Operation[Any, Any]) -> dict[str, Caller]:
+            # In threads: a blocked loop would keep a transaction of the API's open.
             async def by_rest(case: Case) -> None:
-                scene.call(operation.routes[0], **case.arguments)
+                await asyncio.to_thread(scene.call, operation.routes[0], **case.arguments)
 
             async def by_cli(case: Case) -> None:
-                tool.run(*case.command or (), cwd=root)
+                await asyncio.to_thread(tool.run, *case.command or (), cwd=root)
 
             found: dict[str, Caller] = {"CLI": by_cli}
             if name := operation.tool:
@@ -67,7 +70,12 @@ async def run(work: Path, size: str, only_prepare: bool = False) -> None:
             return found
 
         operations = {operation.name: operation for operation in all_operations()}
-        times = {name: await _time(name, scene, callers(operations[name])) for name in CASES}
+        times: dict[str, dict[str, list[float]]] = {name: {} for name in CASES}
+        for name in CASES:
+            try:
+                times[name] = await _time(name, scene, callers(operations[name]))
+            except Exception:
+                logging.exception("%s failed.", name)
     figures.save(work, "breadth", {size: times})
 
 
@@ -86,7 +94,7 @@ def report(work: Path) -> str:
             (max(times) for front, times in saved[sizes[-1]][name].items() if front != "CLI"),
             default=None,
         )
-        cells = [each.get(front, "-") for each in medians for front in _CALLS]
+        cells = [m.get(front, "-") if m else "failed" for m in medians for front in _CALLS]
         growth = served[-1] / served[0] if served[0] else None
         rows.append((served[-1], [f"`{name}`", *cells, growth, slowest]))
     header = [f"{front}, {size}" for size in sizes for front in _CALLS]
@@ -102,7 +110,7 @@ async def _time(name: str, scene: Scene, callers: dict[str, Caller]) -> dict[str
     for turn in range(max(_CALLS.values())):
         for front, caller in callers.items():
             if turn < _CALLS[front]:
-                case = CASES[name](scene)
+                case = await asyncio.to_thread(CASES[name], scene)
                 if front != "CLI" or case.command:
                     times.setdefault(front, []).append(await milliseconds(caller(case)))
     progress(f"  {name}: " + ", ".join(f"{f} {statistics.median(t):.1f}" for f, t in times.items()))

@@ -27,14 +27,14 @@ def draw(work: Path, file: Path) -> None:
     ours, semble = speed["synapsed"], speed["semble"]
     searchable, p50 = "All code searchable (s)", "Search p50, stdio (ms)"
     panels = {
-        "Seconds from nothing to that quality, on Django": [
+        ("From nothing to that quality", "s"): [
             Point(
                 "Synapsed, before vectors", ours["Words and graph (s)"], scores["Before vectors"]
             ),
             Point("Synapsed", ours["All vectors (s)"], scores["Synapsed"]),
             Point("semble", semble[searchable], scores["semble"]),
         ],
-        "Milliseconds for a search over MCP (p50), on Django": [
+        ("A search over MCP, p50", "ms"): [
             Point("Synapsed", ours[p50], scores["Synapsed"]),
             Point("semble", semble[p50], scores["semble"]),
         ],
@@ -43,14 +43,14 @@ def draw(work: Path, file: Path) -> None:
     figure.suptitle("Search quality against time: higher and further left is better", color=_INK)
     every_axes = figure.subplots(1, len(panels), sharey=True)
     every_axes[0].set_ylabel(title, color=_INK)
-    for axes, (measure, points) in zip(every_axes, panels.items(), strict=True):
+    for axes, ((measure, unit), points) in zip(every_axes, panels.items(), strict=True):
         own = [point for point in points if point.label.startswith("Synapsed")]
         axes.plot([p.time for p in own], [p.quality for p in own], ":", color=_OURS, linewidth=1)
         for point in points:
             color = _OURS if point in own else _THEIRS
             axes.scatter(point.time, point.quality, s=55, color=color, zorder=3)
             axes.annotate(
-                f"{point.label}\n{point.quality:.3f}, {point.time:.3g}",
+                f"{point.label}\n{point.quality:.3f} in {point.time:.3g} {unit}",
                 (point.time, point.quality),
                 xytext=(8, -4),
                 textcoords="offset points",
@@ -60,7 +60,7 @@ def draw(work: Path, file: Path) -> None:
             )
         axes.set_xlim(0, 1.35 * max(point.time for point in points))
         axes.margins(y=0.3)
-        axes.set_xlabel(measure, color=_INK)
+        axes.set_xlabel(f"{measure}, on Django ({unit})", color=_INK)
         axes.grid(color="#e5e7eb", linewidth=0.6)
         axes.spines[["top", "right"]].set_visible(False)
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -100,12 +100,12 @@ class Scale:
 
     async def search(self) -> None:
         """Over SSE, in turns. No worker runs, so vectors that are missing stay missing."""
+        if not all(_count(self._kept(size), "vectors") for size in self._roots):
+            raise SystemExit("There are no vectors to search yet. Run scale-vectors first.")
         async with contextlib.AsyncExitStack() as stack:
             searches = []
             for size, root in self._roots.items():
                 tool = self._kept(size)
-                if not _count(tool, "vectors"):
-                    raise SystemExit(f"{root} has no vectors yet. Run scale-vectors first.")
                 service = stack.enter_context(serving(tool, "query"))
                 client = await stack.enter_async_context(mcp_over_http(service, root, "SSE"))
                 await _until_model_is_used(client)

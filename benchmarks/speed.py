@@ -23,6 +23,7 @@ from benchmarks.timing import interleaved, milliseconds
 from benchmarks.workload import Workload, define, git, working_copy
 from synapsed import Settings, load_embedder
 from synapsed.presence import read_presence
+from synapsed_shared.roles import Role
 from synapsed_shared.store import Store
 from synapsed_shared.vectors import quantize
 
@@ -34,6 +35,7 @@ _SEARCHES = 300
 _IDLE_SECONDS = 10
 _PATIENCE_SECONDS = 120
 _START_ATTEMPTS = 4
+_CODE_FILES = f"SELECT count(*) FROM files WHERE language != '' AND role <= {Role.TEST:d}"
 
 
 class Trial:
@@ -257,29 +259,24 @@ async def _time_first_index(
 ) -> list[float]:
     """Follow the first index to its end. Returns the times of searches made meanwhile."""
     times: list[float] = []
+    # When each count of code files was reached. Only the end tells which count is all of them.
+    first_seen: dict[int, float] = {}
     while True:
         status = await _status(client)
         state, now = status["state"], time.perf_counter() - started
-        # Files go in the order source, tests, prose: once prose is in, all code is.
-        if state != "indexing" or (status["files"] and _code_is_in(store)):
-            trial.figures.setdefault("All code searchable (s)", now)
-        if state != "indexing" and "Words and graph (s)" not in trial.figures:
-            trial.figures["Words and graph (s)"] = now
-            trial.begin("vectors")
+        if status["files"] and "Words and graph (s)" not in trial.figures:
+            [code_files] = from_index(store, _CODE_FILES)
+            first_seen.setdefault(code_files, time.perf_counter() - started)
+            if state != "indexing":
+                trial.figures["All code searchable (s)"] = min(first_seen[code_files], now)
+                trial.figures["Words and graph (s)"] = now
+                trial.begin("vectors")
         if state == "ready":
             trial.figures["All vectors (s)"] = now
             return times
         if status["files"]:
             times.append(await milliseconds(trial.search(client)))
         await asyncio.sleep(0.1 if state == "indexing" else 0.25)
-
-
-def _code_is_in(store: Store) -> bool:
-    # Several batches are under way at once, so one file of prose is not yet proof.
-    prose_bytes = (
-        "SELECT total(length(text)) FROM files JOIN contents ON id = file_id WHERE role > 2"
-    )
-    return bool(from_index(store, prose_bytes)[0] > 400_000)
 
 
 async def _status(client: Client) -> Any:

@@ -18,7 +18,9 @@ _DEFINITIONS = {
     ".rs": "\n\nfn {0}() -> i32 {{ 1 }}\n",
     ".ts": "\n\nexport function {0}() {{ return 1 }}\n",
 }
-_FUNCTION = re.compile(r"^([ \t]*)(?:(?:pub|export|async) )*(?:def|func|fn|function) (\w+)", re.M)
+_FUNCTION = re.compile(
+    r"^([ \t]*)(?:(?:pub\S*|export|async) )*(?:def|func|fn|function) (\w+)", re.M
+)
 _PHRASE = re.compile(r"(?:\b[a-z]{2,} ){4,7}[a-z]{3,}\b")
 _GIT = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
 _LOCK_ATTEMPTS = 100
