@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import signal
 import threading
 from collections.abc import Callable, Coroutine
@@ -18,10 +19,14 @@ def run_query(
     on_demand: bool = False,
 ) -> bool:
     """Whether it ended by itself, which it does when started on demand and left idle."""
+    # Importing makes many objects and little garbage.
+    gc.disable()
     from uvicorn.loops.auto import auto_loop_factory
 
     from synapsed_query.server.main import serve
 
+    gc.freeze()
+    gc.enable()
     with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
         service = serve(settings, on_listening, tools=tools, on_demand=on_demand)
         return runner.run(until_stopped(service, wait_for_stop))

@@ -9,7 +9,7 @@ import socket
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import uvicorn
@@ -183,6 +183,7 @@ class _Connection(HttpToolsProtocol):
             raise OverflowError("Too many requests were sent ahead of their answers.")
         self._head_room = MAX_HEAD_BYTES
         super().on_headers_complete()
+        self.cycle.transport = cast(asyncio.Transport, _HeadWithBody(self.transport, self.loop))
 
     def on_body(self, body: bytes) -> None:
         self._head_room = MAX_HEAD_BYTES
@@ -204,8 +205,10 @@ class _Connection(HttpToolsProtocol):
         return self.transport.get_write_buffer_size()
 
     def has_stalled(self, now: float) -> bool:
-        if (unsent := self.unsent_bytes) != self._unsent_before:
-            self._unsent_before, self._unsent_since = unsent, now
+        unsent = self.unsent_bytes
+        if unsent < self._unsent_before or not self._unsent_before:
+            self._unsent_since = now
+        self._unsent_before = unsent
         return unsent > 0 and now - self._unsent_since > PATIENCE_SECONDS
 
     def refuse(self, status: int, reason: str) -> None:
@@ -234,6 +237,33 @@ class _Connection(HttpToolsProtocol):
         # Closing with bytes unread resets the connection, and the client may lose the answer.
         slots.lingering.add(self)
         self.connections.discard(self)
-        with contextlib.suppress(OSError):  # the client has gone
+        with contextlib.suppress(OSError, RuntimeError):  # the client has gone
             self.transport.write_eof()
         self.loop.call_later(_SWEEP_SECONDS, self.transport.abort)
+
+
+class _HeadWithBody:
+    """One response's transport. uvicorn writes head and body apart, which wakes a client twice."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self.is_closing = transport.is_closing
+        self._transport = transport
+        self._loop = loop
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+            # In case no body follows at once.
+            self._loop.call_soon(self._flush)
+        elif not self.is_closing():
+            data, self._head = self._head + data, b""
+            self._transport.write(data)
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._head:
+            self.write(b"")

@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -56,7 +58,7 @@ def first(query: Mapping[str, list[str]], name: str) -> str:
 def read_caller(headers: Mapping[str, str], query: Mapping[str, list[str]]) -> Caller:
     workspace = first(query, "workspace")
     caller = Caller(
-        _folder(workspace) if workspace else None,
+        _folder(workspace, int(time.monotonic())) if workspace else None,
         first(query, "graph") or "default",
         peeks=headers.get(wire.PEEK_HEADER) == "1",
     )
@@ -108,7 +110,9 @@ _JSON = [
 ]
 
 
-def _folder(text: str) -> Path:
+@functools.lru_cache(maxsize=1024)
+def _folder(text: str, _second: int) -> Path:
+    """Kept for a second at most: a client names it on every call, but a link may be moved."""
     # Resolving takes time that grows with the square of the length.
     if len(text) <= _MAX_PATH_LENGTH:
         with contextlib.suppress(OSError, ValueError, RuntimeError):
