@@ -15,7 +15,7 @@ def check_limits(arguments: Mapping[str, Any]) -> None:
     """Level by level, counting before looking, so that a refusal takes little time."""
     left = MAX_VALUES
     for name, argument in arguments.items():
-        level = [argument]
+        level = [name, argument]
         for _ in range(MAX_NESTING):
             below: list[Any] = []
             for value in level:

@@ -6,6 +6,7 @@ import { hasMore } from "../parts/notices.js";
 
 const MEMORY_NODES = 1000;
 const ENTITIES = 200;
+const NO_KNOWLEDGE = { entities: [], relations: [] };
 const NEIGHBORS = 30;
 const MOST_GROUPS = 60;
 
@@ -13,7 +14,7 @@ const MOST_GROUPS = 60;
 export async function loadGraph(scope) {
   const [drawing, knowledge] = await Promise.all([
     get("/api/graph/memory", { scope, limit: MEMORY_NODES }),
-    scope ? { entities: [], relations: [] } : get("/api/knowledge", { limit: ENTITIES }),
+    scope ? NO_KNOWLEDGE : get("/api/knowledge", { limit: ENTITIES }).catch(unlessForbidden),
   ]);
   const nodes = drawing.nodes.map(({ id, label, type, anchor_status, scope_path }) => ({
     id,
@@ -82,4 +83,10 @@ export function grouping(nodes) {
     };
   const choices = [Infinity, 6, 5, 4, 3, 2].map(atDepth);
   return choices.find((groupOf) => new Set(nodes.map(groupOf)).size <= MOST_GROUPS) ?? atDepth(1);
+}
+
+/** A named token may have no knowledge graph. */
+function unlessForbidden(failure) {
+  if (failure.status === 403) return NO_KNOWLEDGE;
+  throw failure;
 }
