@@ -3,10 +3,11 @@
 import contextlib
 import errno
 import os
-import resource
 import subprocess
+import sys
 
 import apsw
+import psutil
 import pytest
 
 from tests.support.faults import (
@@ -21,7 +22,10 @@ from tests.support.faults import (
 from tests.support.indexes import content_of, fresh_content, index_file
 from tests.support.served import eventually, scratch, serving
 
-pytestmark = pytest.mark.system
+pytestmark = [
+    pytest.mark.system,
+    pytest.mark.skipif(sys.platform != "linux", reason="mounts and limits are made Linux's way"),
+]
 
 
 @pytest.fixture
@@ -55,10 +59,10 @@ def filled(disk):
 def no_file_may_grow(served):
     processes = served.processes("query") + served.processes("ingest")
     for process in processes:
-        process.rlimit(resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+        process.rlimit(psutil.RLIMIT_FSIZE, (1, psutil.RLIM_INFINITY))
     yield bool
     for process in processes:
-        process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+        process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
 
 
 async def test_a_full_disk_is_named_and_all_goes_on_once_there_is_room(tmp_path, small_disk):

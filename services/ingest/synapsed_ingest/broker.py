@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import sys
+import time
 from collections.abc import AsyncIterator, Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +29,7 @@ JOB_SECONDS = 600
 # The longest that a command may block. Redis counts as hung when it takes much longer.
 BLOCK_SECONDS = 3
 _HUNG_SECONDS = BLOCK_SECONDS + 2
+_LOG_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Broker:
     def __init__(self, redis: ArqRedis) -> None:
         self.redis: Any = redis
         self._problems: dict[Hashable, str] = {}
+        self._quiet_until = 0.0
 
     @property
     def problem(self) -> str:
@@ -65,7 +68,8 @@ class Broker:
     def failed(self, user: Hashable, error: BaseException) -> None:
         """Holds until that user has ``recovered``: a full Redis fails some and serves others."""
         problem = self._explain(error)
-        if not self._problems:
+        if time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + _LOG_SECONDS
             logger.warning("%s", problem)
         self._problems[user] = problem
 

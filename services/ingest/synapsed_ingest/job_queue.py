@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import random
 import time
 import uuid
 from collections import defaultdict
@@ -44,6 +43,8 @@ class JobQueue:
         self._redis = broker.redis
         self.worker = worker
         self._room: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_MAX_JOBS))
+        # One at a time, or a Redis that is short of memory would never have room for an answer.
+        self._resending: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
     def problem(self) -> str:
@@ -75,17 +76,12 @@ class JobQueue:
     async def _run(self, lane: Lane, batch: object, result_type: type[T]) -> T:
         payload = msgspec.msgpack.encode(batch)
         reply_to = f"synapsed:reply:{uuid.uuid4().hex}"
-        answer = None
         try:
             async with self._room[lane.job]:
+                answer = await self._attempt(lane, reply_to, payload)
                 while answer is None:
-                    raise_if_cancelled()
-                    try:
+                    async with self._resending[lane.job]:
                         answer = await self._attempt(lane, reply_to, payload)
-                    except REDIS_ERRORS as error:
-                        self._broker.failed(reply_to, error)
-                        # Apart, so that a Redis with room for only some jobs gets only some.
-                        await asyncio.sleep(RECONNECT_SECONDS * random.uniform(0.5, 1.5))
         finally:
             self._broker.recovered(reply_to)
         try:
@@ -98,6 +94,7 @@ class JobQueue:
 
     async def _attempt(self, lane: Lane, reply_to: str, payload: bytes) -> bytes | None:
         """Send the job once. None if it is lost, with its worker or from Redis."""
+        raise_if_cancelled()
         job_id, answer = uuid.uuid4().hex, None
         try:
             await self._send(lane, job_id, reply_to, payload)
@@ -109,10 +106,14 @@ class JobQueue:
                 if answer := await self._redis.blpop([reply_to], _CHECK_SECONDS):
                     return bytes(answer[1])
                 misses = 0 if await self._is_waiting_or_running(lane, job_id) else misses + 1
-            return None
+        except REDIS_ERRORS as error:
+            self._broker.failed(reply_to, error)
         finally:
             if not answer:
                 await self._withdraw(lane, job_id)
+        if self._broker.problem:
+            await asyncio.sleep(RECONNECT_SECONDS)
+        return None
 
     async def _send(self, lane: Lane, job_id: str, reply_to: str, payload: bytes) -> None:
         await self._redis.enqueue_job(
