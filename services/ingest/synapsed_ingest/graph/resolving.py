@@ -15,8 +15,8 @@ logger = logging.getLogger(__name__)
 
 # Caches start afresh once they hold this many files, which bounds memory in a large tree.
 MAX_CACHED_FILES = 4000
-# Or this many reads. Under a Rust prelude, each answer rests on hundreds of files.
-_MAX_CACHED_READS = 2_000_000
+# Or answers that rest on this many reads.
+_MAX_CACHED_READS = 1_500_000
 
 
 class Resolving:
@@ -33,14 +33,14 @@ class Resolving:
         if workspace.cached_files > MAX_CACHED_FILES or workspace.cached_reads > _MAX_CACHED_READS:
             workspace.clear()
         with self._storage.transaction():
-            return None if self._storage.is_pending(path) else self._resolve(path)
+            resolved = None if self._storage.is_pending(path) else self._resolve(path)
+        return resolved
 
     def close(self) -> None:
         self._workspace.clear()
 
     def _resolve(self, path: str) -> Resolved:
         indexed = self._storage.indexed(path)
-        reads = self._workspace.start_reading()
         found = FileEdges(self._resolver, self._workspace.file(path))
         fault = ""
         try:
@@ -53,4 +53,5 @@ class Resolving:
             logger.exception("Could not resolve the references in %s", path)
             fault = repr(error)
             self._workspace.clear()
-        return Resolved(path, found.rows(), found.unbound, fingerprints(reads), fault)
+        reads = fingerprints(self._workspace.take_reads())
+        return Resolved(path, found.rows(), found.unbound, reads, fault)
