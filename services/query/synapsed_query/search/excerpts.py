@@ -28,7 +28,7 @@ class Excerpts:
     def __init__(self, words: Sequence[str]) -> None:
         self._words = set(words)
         # Stemming may change a word's last letter; the rest is in the line as written.
-        self._stems = {w[:-1] if len(w) > 4 or w.endswith("i") else w for w in words}
+        self._stems = {w[:-1] if len(w) > 4 or w[1:].endswith("i") else w for w in words}
 
     def of(self, text: str, first_number: int, known: str) -> str:
         """Numbered lines, the best first. A line that only repeats ``known`` comes last."""
