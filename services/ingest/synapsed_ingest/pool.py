@@ -43,7 +43,9 @@ class ProcessPool(Generic[T]):
         async with self._slots:
             if (answers := await self.attempt(items)) is not None:
                 return answers
-            # Alone, each gets a second chance: something else may have ended the process.
+            # Alone, each gets a second chance: something else may have ended the process, and
+            # the idle ones with it.
+            await self.close()
             return [
                 (await self.attempt([item]) or [await self._give_up(item)])[0] for item in items
             ]
@@ -53,18 +55,20 @@ class ProcessPool(Generic[T]):
         process = self._idle.pop() if self._idle else await self._start()
         assert process.stdin
         assert process.stdout
-        answers = None
         try:
-            # uvloop raises RuntimeError on writing to a process that has ended.
-            with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError, RuntimeError):
-                process.stdin.write(framed(msgspec.msgpack.encode(items)))
-                size = int.from_bytes(await process.stdout.readexactly(HEADER))
-                answers = _ANSWERS.decode(await process.stdout.readexactly(size))
-        finally:
-            if answers is None:
-                await _stop(process)
-            else:
-                self._idle.append(process)
+            process.stdin.write(framed(msgspec.msgpack.encode(items)))
+            size = int.from_bytes(await process.stdout.readexactly(HEADER))
+            answers = _ANSWERS.decode(await process.stdout.readexactly(size))
+        # uvloop raises RuntimeError on writing to a process that has ended.
+        except (asyncio.IncompleteReadError, ConnectionError, RuntimeError):
+            # Killing it now would take its exit code from asyncio, which then logs a warning.
+            await process.communicate()
+            process.stdin.close()
+            return None
+        except BaseException:
+            await _stop(process)
+            raise
+        self._idle.append(process)
         return answers
 
     async def start_ahead(self, count: int) -> None:
