@@ -20,6 +20,7 @@ _FORMATS = {
     "a PyPI token": r"pypi-(AgE[\w-]{40,})",
     "a Hugging Face token": r"hf_([A-Za-z0-9]{34,})",
     "a SendGrid key": r"SG\.([\w-]{22}\.[\w-]{40,})",
+    "a Synapsed token": r"synapsed_([0-9a-f]{48})",
     _JWT: r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.([\w-]{16,})",
 }
 _TOKENS = {kind: re.compile(_START + form, re.ASCII) for kind, form in _FORMATS.items()}

@@ -14,6 +14,7 @@ RANDOM = "q7Zt3Kd9" + "Wm2Xv8Lp4Rb6Yn1Hc5Jf0Gs7Ae3Ui9Ow"
         (f"aws_secret_access_key = {RANDOM}", "a secret key or token"),
         (f"use ghp_{RANDOM}.", "a GitHub token"),
         ("ghp_" + "a" * 36, "a GitHub token"),
+        ("synapsed_" + "0123456789abcdef" * 3, "a Synapsed token"),
         (f"OPENAI_API_KEY=sk-proj-{RANDOM}", "an OpenAI API key"),
         (f"sk-ant-api03-{RANDOM}", "an Anthropic API key"),
         (f"xoxb-1234-{RANDOM}", "a Slack token"),
