@@ -73,7 +73,7 @@ class IndexWriter:
         self._db.transaction_mode = "IMMEDIATE"
         self._db.execute(
             "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "PRAGMA journal_size_limit = 4000000; PRAGMA cache_size = -16000;"
+            "PRAGMA journal_size_limit = 4000000; PRAGMA cache_size = -48000;"
             "PRAGMA wal_autocheckpoint = 4000"
         ).fetchall()
         if not self._value("SELECT count(*) FROM sqlite_schema"):

@@ -180,14 +180,24 @@ class Modules:
     def _star_closure(self, file: File) -> tuple[Value, ...]:
         """Every module whose names `file` takes in. A later wildcard comes first, as it wins."""
         found: dict[Value, None] = {}
-        waiting = [(file, chain) for chain in file.declarations.stars]
-        while waiting and self._for_wildcards:
-            module = self._for_wildcards.evaluate(*waiting.pop())
-            if module not in found and module.tag <= Is.PACKAGE:
+        waiting = list(self._wildcards_in(file))
+        while waiting:
+            module = waiting.pop()
+            if module not in found:
                 found[module] = None
                 if module.tag == Is.MODULE and module.file is not file:
-                    waiting += [(module.file, chain) for chain in module.file.declarations.stars]
+                    waiting += self._wildcards_in(module.file)
         return tuple(found)
+
+    def _wildcards_in(self, file: File) -> Sequence[Value]:
+        return self._workspace.remember(self._evaluate_wildcards, file) or ()
+
+    def _evaluate_wildcards(self, file: File) -> list[Value]:
+        if not self._for_wildcards:
+            return []
+        self._workspace.reads.add(file.path)
+        modules = [self._for_wildcards.evaluate(file, chain) for chain in file.declarations.stars]
+        return [module for module in modules if module.tag <= Is.PACKAGE]
 
 
 def _is_bound_to_itself(file: File, name: str) -> bool:

@@ -45,10 +45,17 @@ class OpenNames:
         if all(each.kind == "module" for each in found) and not user.rules.modules_have_bases:
             return Value(found[0].tag, user, found[0].name)
         fitting = [f for f in found if any(fit(t, call) is not None for t in resolver.twins(f))]
-        included = {user, *(module.file for module in resolver.modules.star_closure(user))}
-        workspace.reads.update((name, *(file.path for file in included)))
-        is_announced = any(name in f.declarations.members.get(facts.EXPORTS, ()) for f in included)
+        included, exports = workspace.remember(self._included, user) or self._included(user)
+        workspace.reads.add(name)
+        is_announced = any(name in table for table in exports)
         candidates = [Candidate(each, each.file in included) for each in fitting or found]
         chosen = user.rules.choose(candidates, user.path, is_announced=is_announced)
         # A macro that renames a function is for some platforms only.
         return chosen.doubted() if chosen and call and chosen.kind == "constant" else chosen
+
+    def _included(self, user: File) -> tuple[set[File], list[dict[str, str]]]:
+        """The files whose names `user` sees, and the names that they announce."""
+        files = {user, *(module.file for module in self._resolver.modules.star_closure(user))}
+        self._workspace.reads.update(file.path for file in files)
+        tables = (file.declarations.members.get(facts.EXPORTS) for file in files)
+        return files, list(filter(None, tables))

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
+
 from synapsed_ingest.graph import keys
 from synapsed_ingest.graph.rules import Rules, family_of, rules_for
 from synapsed_shared.parsing.facts import TOP_LEVEL, Declarations, decode_declarations
@@ -44,11 +46,20 @@ class File:
 NO_FILE = File("", _NOT_CODE, "text", Rules(), Declarations())
 
 
+class _Answer(msgspec.Struct, eq=False, gc=False):
+    value: Any
+    # Keys, and the answers that it rests on. Their keys are not copied: in C++, or under a Rust
+    # prelude, nearly every answer rests on hundreds of files.
+    reads: tuple[str | _Answer, ...]
+    # How many questions deep it went.
+    depth: int
+
+
 class Workspace:
     """A snapshot of the indexed files. Whoever uses a `File` adds its path to `reads`."""
 
     def __init__(self, storage: GraphStorage) -> None:
-        self.reads: set[str] = set()
+        self.reads: set[str | _Answer] = set()
         # How many questions were too deep to ask.
         self.overruns = 0
         # The sizes of the sets of reads that are kept with answers, added up.
@@ -56,12 +67,11 @@ class Workspace:
         self._storage = storage
         self._files: dict[str, File] = {}
         self._offers: dict[str, list[tuple[str, str]]] = {}
-        # Question -> (answer, what it read, how many questions deep it went).
-        self._answers: dict[Hashable, tuple[Any, set[str], int]] = {}
+        self._answers: dict[Hashable, _Answer] = {}
         # Answers that a cycle or the depth limit cut short. They depend on where the asking began.
         self._provisional: dict[Hashable, Any] = {}
-        # Of those, the ones that began the asking, with what they read. They hold for that place.
-        self._outermost: dict[Hashable, tuple[Any, set[str]]] = {}
+        # Of those, the ones that began the asking. They hold for that place.
+        self._outermost: dict[Hashable, _Answer] = {}
         self._depth = self._deepest = self._cuts = 0
 
     @property
@@ -77,9 +87,17 @@ class Workspace:
         self._outermost.clear()
         self._depth = self.cached_reads = 0
 
-    def start_reading(self) -> set[str]:
-        self.reads = set()
-        return self.reads
+    def take_reads(self) -> set[str]:
+        """Every key that was read since the last call, by way of a remembered answer too."""
+        seen, self.reads = self.reads, set()
+        waiting = [each for each in seen if isinstance(each, _Answer)]
+        while waiting:
+            for each in waiting.pop().reads:
+                if each not in seen:
+                    seen.add(each)
+                    if isinstance(each, _Answer):
+                        waiting.append(each)
+        return {each for each in seen if isinstance(each, str)}
 
     def file(self, path: str) -> File:
         self.reads.add(path)
@@ -127,14 +145,14 @@ class Workspace:
         question = (work, arguments)
         depth = self._depth
         known = self._answers.get(question)
-        if known is not None and depth + known[2] <= MAX_DEPTH:
-            self.reads |= known[1]
-            if depth + known[2] > self._deepest:
-                self._deepest = depth + known[2]
-            return known[0]  # type: ignore[no-any-return]
+        if known is not None and depth + known.depth <= MAX_DEPTH:
+            self.reads.add(known)
+            if depth + known.depth > self._deepest:
+                self._deepest = depth + known.depth
+            return known.value  # type: ignore[no-any-return]
         if not depth and (outermost := self._outermost.get(question)):
-            self.reads |= outermost[1]
-            return outermost[0]  # type: ignore[no-any-return]
+            self.reads.add(outermost)
+            return outermost.value  # type: ignore[no-any-return]
         if depth >= MAX_DEPTH or question in self._provisional:
             self._cuts += 1
             self.overruns += depth >= MAX_DEPTH
@@ -144,18 +162,23 @@ class Workspace:
         reads = self.reads = set()
         self._depth = self._deepest = depth + 1
         self._provisional[question] = None
-        answer = work(*arguments)
+        try:
+            answer = work(*arguments)
+        except Exception:
+            # A change to what it read may mend the fault.
+            self.reads |= outer_reads
+            raise
+        known = _Answer(answer, tuple(reads), self._deepest - depth)
+        self.cached_reads += len(reads)
         if cuts == self._cuts:
-            self._answers[question] = (answer, reads, self._deepest - depth)
-            self.cached_reads += len(reads)
+            self._answers[question] = known
             del self._provisional[question]
         elif depth:
             self._provisional[question] = answer
         else:
-            self._outermost[question] = (answer, reads)
-            self.cached_reads += len(reads)
+            self._outermost[question] = known
             self._provisional.clear()
-        outer_reads |= reads
+        outer_reads.add(known)
         self.reads, self._depth = outer_reads, depth
         if outer_deepest > self._deepest:
             self._deepest = outer_deepest
