@@ -148,7 +148,7 @@ async def test_workers_add_jobs_in_flight_and_losing_them_loses_nothing(
             eventually(lambda: finds(served, "narwhal") and is_complete(served))
         assert (writers.refusals, writers.lost_connections) == ([], 0)
         assert content_of(served.store, root) == await fresh_content(root, tmp_path / "fresh")
-    assert not any("f0" in text or "f 0" in text for text in other_model_was_given)
+    assert other_model_was_given == []
     assert lasting_keys(redis_server) == []
 
 

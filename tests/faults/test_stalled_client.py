@@ -1,5 +1,7 @@
 """An SSE client asks and asks but reads nothing, while others write memories."""
 
+import itertools
+
 import pytest
 
 from tests.support.faults import Writers, finds, project
@@ -25,18 +27,20 @@ async def test_it_is_refused_and_costs_the_others_nothing(tmp_path):
             client = {"name": "stalled", "version": "1"}
             hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
             served.http.post(address, json=call(0, "initialize", **hello)).raise_for_status()
-            # The list of tools is some tens of kilobytes each time.
-            for number in range(1, 5000):
-                reply = served.http.post(address, json=call(number, "tools/list"))
-                if reply.status_code != 202:
-                    break
-            assert (reply.status_code, reply.headers.get("Retry-After")) == (429, "1")
-            assert "replies" in reply.text
+
+            def ask():
+                return served.http.post(address, json=call(next(numbers), "tools/list"))
+
+            numbers = itertools.count(1)
+            assert any(ask().status_code == 429 for _ in range(5000))
             assert query.memory_info().rss - before < 100 * 2**20
 
             writers.wait_for_more()
             assert finds(served, "walrus")
             async with served.mcp("sse") as other:
                 assert result_of(await other.call_tool("synapse_status", {}))["ingest_running"]
+            refusal = ask()
+            assert (refusal.status_code, refusal.headers["Retry-After"]) == (429, "1")
+            assert "replies" in refusal.text
         eventually(lambda: served.http.post(address, json=call(0, "ping")).status_code == 404)
         assert (writers.refusals, writers.lost_connections) == ([], 0)
