@@ -39,7 +39,9 @@ def _check_text(name: str, text: str) -> None:
             f"{name[:80]!r} has a text of {len(text):,} characters, and the limit is "
             f"{MAX_TEXT_CHARACTERS:,}. Shorten or split it."
         )
-    if "\0" in text or not (text.isascii() or text.encode(errors="replace").decode() == text):
+    # Metadata is stored as JSON, where a NUL is escaped.
+    has_nul = "\0" in text and name != "metadata"
+    if has_nul or not (text.isascii() or text.encode(errors="replace").decode() == text):
         raise InvalidRequest(f"{name[:80]!r} holds a NUL or half a character. Send plain text.")
 
 

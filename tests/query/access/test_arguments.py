@@ -82,7 +82,8 @@ def test_any_arguments_are_a_request_or_a_clear_refusal(data):
     except InvalidRequest as error:
         assert str(error).encode()  # noqa: PT017
     else:
-        assert b"\xc0\x80" not in msgspec.json.encode(request).replace(b"\\u0000", b"\xc0\x80")
+        fields = msgspec.structs.asdict(request) | {"metadata": None}
+        assert b"\\u0000" not in msgspec.json.encode(fields).replace(b"\\\\", b"")
 
 
 @seeded

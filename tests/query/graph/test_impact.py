@@ -128,7 +128,7 @@ async def test_a_diff_runs_no_filter_that_the_repository_names(synapse, shop):
 
 @pytest.mark.parametrize("revision", ["--output=out", "nope", "HEAD\nHEAD", "HEAD:shop", "a\0"])
 async def test_a_revision_is_only_ever_a_name(synapse, shop, revision):
-    with pytest.raises(InvalidRequest, match="git knows no commit"):
+    with pytest.raises(InvalidRequest, match=r"git knows no commit|holds a NUL"):
         await synapse.impact(since=revision)
     assert git(shop, "status", "--porcelain") == ""
 
