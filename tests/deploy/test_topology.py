@@ -122,7 +122,7 @@ def logs_are_json_and_hold_no_secret(team):
     entries = list(map(json.loads, team.log.read_text().splitlines()))
     assert {entry["process"] for entry in entries} >= {"query", "worker"}
     assert any(e.get("interface") == "sse" and e.get("operation") for e in entries)
-    assert '"path":"/messages"' in team.proxy_log.read_text()
+    assert '/messages","status":202' in team.proxy_log.read_text()
     logs = team.log.read_text() + team.proxy_log.read_text()
     for secret in (team.token, postgres.PASSWORD, redis_server.PASSWORD, "session_id", "harbour"):
         assert secret not in logs
