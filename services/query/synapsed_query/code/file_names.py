@@ -1,13 +1,21 @@
 """The words in the paths of an index's files."""
 
 import bisect
+import re
 from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
 
 from synapsed_shared.words import index_words, plain_words
 
 # These name nothing: such a file is known by its folder.
 _ENTRY_POINTS = ("index", "__init__", "mod")
 _SHORTEST_ABBREVIATION = 3
+_RETIRED = re.compile(r"(?:^|/)_?(?:compat|legacy|deprecated)[/.]")
+_ABOUT_RETIRED = re.compile("compat|legacy|deprecat", re.IGNORECASE)
+_VERSION_FOLDER = re.compile(r"(?:^|(?<=/))v(\d{1,4})/")
+_VERSION = re.compile(r"\bv(\d{1,4})\b", re.IGNORECASE)
 
 
 class FileNames:
@@ -19,6 +27,9 @@ class FileNames:
         self._named: dict[str, list[int]] = defaultdict(list)
         self._placed: dict[str, list[int]] = defaultdict(list)
         self._sorted: list[str] = []
+        self._retired: list[int] = []
+        # By the folder that holds v1/, v2/ and so on, then by version.
+        self._versions: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
 
     def add(self, path: str) -> None:
         folder, _, name = path.rpartition("/")
@@ -30,6 +41,10 @@ class FileNames:
             self._named[word].append(len(self.lengths))
         for word in set(index_words(folder).split()) - words:
             self._placed[word].append(len(self.lengths))
+        if _RETIRED.search(path):
+            self._retired.append(len(self.lengths))
+        if version := _VERSION_FOLDER.search(path):
+            self._versions[path[: version.start()]][int(version[1])].append(len(self.lengths))
         self.lengths.append(max(len(words), 1))
 
     def named(self, word: str) -> list[int]:
@@ -49,3 +64,18 @@ class FileNames:
         longer = self._sorted[start : bisect.bisect_left(self._sorted, word + "\U0010ffff", start)]
         shorter = [word[:end] for end in range(_SHORTEST_ABBREVIATION, len(word))]
         return [slot for other in shorter + longer for slot in self.named(other)]
+
+    def superseded(self, alive: NDArray[np.bool_]) -> list[int]:
+        """The files kept for old callers: in legacy/, say, or in a v1/ that has a v2/ beside it."""
+        found = list(self._retired)
+        for versions in self._versions.values():
+            present = sorted(number for number, slots in versions.items() if alive[slots].any())
+            found += [slot for number in present[:-1] for slot in versions[number]]
+        return found
+
+    def asks_for_superseded(self, query: str) -> bool:
+        return bool(_ABOUT_RETIRED.search(query)) or any(
+            int(number) in versions and int(number) < max(versions)
+            for number in _VERSION.findall(query)
+            for versions in self._versions.values()
+        )

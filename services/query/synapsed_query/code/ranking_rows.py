@@ -21,7 +21,6 @@ _LINKS = f"""
                        WHERE file = ?3 AND source = ?2 LIMIT {_LINKS_PER_SIDE})
         UNION ALL SELECT * FROM (SELECT DISTINCT source, relation, 0 FROM edges
                                  WHERE target = ?2 LIMIT {_LINKS_PER_SIDE})
-        UNION ALL SELECT parent, 'CONTAINS', 0 FROM nodes WHERE key = ?2 AND type = 'symbol'
     ) link CROSS JOIN nodes other ON other.key = link.key AND other.type != 'piece'
     WHERE link.key != ?2 AND link.relation != 'IMPORTS';"""
 
@@ -93,9 +92,10 @@ async def file_ids(snapshot: Snapshot) -> NDArray[np.int64]:
 
 
 async def node_page(snapshot: Snapshot, after: int, limit: int) -> list[tuple[Any, ...]]:
-    """id, key, file, type, kind, number of lines and vector."""
+    """id, key, a symbol's parent, file, type, kind, number of lines and vector."""
     return await snapshot.rows(
-        "SELECT n.id, key, file_id, type, kind, end_line - start_line + 1, vector FROM nodes n"
+        "SELECT n.id, key, iif(type = 'symbol', parent, NULL), file_id, type, kind,"
+        " end_line - start_line + 1, vector FROM nodes n"
         " LEFT JOIN vectors USING (card) WHERE n.id > ? ORDER BY n.id LIMIT ?",
         (after, limit),
     )

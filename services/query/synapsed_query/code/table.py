@@ -29,6 +29,8 @@ class NodeTable:
         self.file: Slots = np.zeros(0, np.intp)
         # The entity that a node stands for: itself, unless it is a piece.
         self.owner: Slots = np.zeros(0, np.intp)
+        # The symbol or file that holds a symbol; for any other node, -1.
+        self.parent: Slots = np.zeros(0, np.intp)
         # Positions in ``classes``.
         self.node_class = np.zeros(0, np.int16)
         self.classes: dict[tuple[str, str], int] = {}
@@ -118,7 +120,7 @@ class NodeTable:
 
     def _add_nodes(self, rows: list[tuple[Any, ...]]) -> None:
         start = len(self.ids)
-        ids, keys, file_ids, types, kinds, lines, vectors = zip(*rows, strict=True)
+        ids, keys, parents, file_ids, types, kinds, lines, vectors = zip(*rows, strict=True)
         classes = [
             self.classes.setdefault(pair, len(self.classes))
             for pair in zip(types, kinds, strict=True)
@@ -134,6 +136,7 @@ class NodeTable:
         for slot, key in enumerate(self.keys[file_start:].tolist(), file_start):
             first_with_key.setdefault(key, slot)
         self.owner = _extended(self.owner, [first_with_key[key] for key in keys])
+        self.parent = _extended(self.parent, [first_with_key.get(key, -1) for key in parents])
         slots = np.array([slot for slot, vector in enumerate(vectors, start) if vector], np.intp)
         self.vectors = self.vectors.extended(len(self.ids), slots, list(filter(None, vectors)))
 

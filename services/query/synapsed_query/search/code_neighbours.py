@@ -2,14 +2,20 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from synapsed_query.code import ranking_rows
 from synapsed_query.code.snapshot import Snapshot
 from synapsed_query.code.table import NodeTable
 
+_SEEDS = 10
+# A seed with nine tenths of the best one's score has under half of its say.
+_SHARPNESS = 8
 _FRONTIER = 20
+# A match more often hands the work on to what it uses than does it for its callers or its owner.
+_INWARD = 0.25
+_TO_OWNER = 0.02
 
 
 class Step(NamedTuple):
@@ -22,37 +28,65 @@ class Step(NamedTuple):
 
 @dataclass
 class Nearness:
-    # By the slot of an entity, and of a file that the edges lead into from another.
-    nodes: dict[int, float] = field(default_factory=lambda: defaultdict(float))
-    files: dict[int, float] = field(default_factory=lambda: defaultdict(float))
-    reached_by: dict[int, Step] = field(default_factory=dict)
+    """By the slots of entities, from 0 to 1."""
+
+    neighbours: dict[int, float]
+    # Of the matches themselves, those that lie directly in a class that matched well.
+    members: dict[int, float]
+    reached_by: dict[int, Step]
 
 
-async def spread(
-    snapshot: Snapshot, table: NodeTable, seeds: dict[int, float], depth: int
+async def nearness(
+    snapshot: Snapshot, table: NodeTable, matches: dict[int, float], depth: int
 ) -> Nearness:
-    """Each seed passes its weight on, shared among its edges and halved at every step."""
-    near, frontier = Nearness(), seeds
+    """``matches`` are scores by slot. The best pass theirs on, shared among their edges."""
+    seeds = _seeds(matches)
+    near = Nearness({}, {}, {})
+    for slot, parent in zip(matches, table.parent[list(matches)].tolist(), strict=True):
+        if parent in seeds and table.parent[parent] >= 0:
+            near.members[slot] = math.sqrt(seeds[parent])
+    totals: dict[int, float] = defaultdict(float)
+    frontier = seeds
     for _ in range(depth):
-        slots = list(frontier)
-        file_keys = table.keys[table.file_start[table.file[slots]]].tolist()
-        asked = list(zip(slots, table.keys[slots].tolist(), file_keys, strict=True))
-        links = await ranking_rows.links(snapshot, asked) if asked else []
-        others = table.slots_of([link[1] for link in links])
-        degrees = Counter(link[0] for link in links)
-        own_files = dict(zip(slots, table.file[slots].tolist(), strict=True))
-        reached: dict[int, float] = defaultdict(float)
-        for (slot, _, relation, outward), other, file in zip(
-            links, others.tolist(), table.file[others].tolist(), strict=True
-        ):
-            share = frontier[slot] / math.sqrt(1 + degrees[slot]) / 2
-            reached[other] += share
-            near.nodes[other] += share
-            if file != own_files[slot]:
-                near.files[file] += share
-            if other not in near.reached_by:
-                source, target = (slot, other) if outward else (other, slot)
-                near.reached_by[other] = Step(source, relation, target)
-        best = sorted(reached, key=reached.__getitem__, reverse=True)[:_FRONTIER]
-        frontier = {slot: reached[slot] for slot in best}
+        reached = await _pass_on(snapshot, table, frontier, near.reached_by)
+        for slot, share in reached.items():
+            totals[slot] += share
+        frontier = {slot: reached[slot] / 4 for slot in _best(reached, _FRONTIER)}
+    near.neighbours = {slot: math.sqrt(min(total, 1)) for slot, total in totals.items()}
+    for slot in near.members:
+        near.reached_by.setdefault(slot, Step(int(table.parent[slot]), "CONTAINS", slot))
     return near
+
+
+def _seeds(matches: dict[int, float]) -> dict[int, float]:
+    """Shares that add up to 1."""
+    best = [slot for slot in _best(matches, _SEEDS) if matches[slot] > 0]
+    says = [math.exp(_SHARPNESS * (matches[slot] / matches[best[0]] - 1)) for slot in best]
+    return {slot: say / sum(says) for slot, say in zip(best, says, strict=True)}
+
+
+async def _pass_on(
+    snapshot: Snapshot, table: NodeTable, shares: dict[int, float], reached_by: dict[int, Step]
+) -> dict[int, float]:
+    slots = list(shares)
+    file_keys = table.keys[table.file_start[table.file[slots]]].tolist()
+    asked = list(zip(slots, table.keys[slots].tolist(), file_keys, strict=True))
+    links = await ranking_rows.links(snapshot, asked) if asked else []
+    others = table.slots_of([link[1] for link in links]).tolist()
+    degrees = Counter((slot, outward) for slot, _, _, outward in links)
+    reached: dict[int, float] = defaultdict(float)
+    for (slot, _, relation, outward), other in zip(links, others, strict=True):
+        share = shares[slot] / math.sqrt(1 + degrees[slot, outward])
+        reached[other] += share if outward else _INWARD * share
+        if other not in reached_by:
+            source, target = (slot, other) if outward else (other, slot)
+            reached_by[other] = Step(source, relation, target)
+    for slot, parent in zip(slots, table.parent[slots].tolist(), strict=True):
+        if parent >= 0:
+            reached[parent] += _TO_OWNER * shares[slot]
+            reached_by.setdefault(parent, Step(parent, "CONTAINS", slot))
+    return reached
+
+
+def _best(scores: dict[int, float], count: int) -> list[int]:
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:count]

@@ -17,16 +17,28 @@ from synapsed_query.code.table import NodeTable, Scores, Slots
 from synapsed_shared.vectors import Vectors
 from synapsed_shared.words import index_words, query_tokens
 
-_IDENTIFIER = re.compile(r"[^\W\d][\w$]*(?:(?:\.|::)[^\W\d]\w*)*")
-_LOOKS_LIKE_CODE = re.compile(r"_|.[A-Z]|\w[.:]\w")
-_ABOUT_TESTS = re.compile(r"(?:\b|_)(?:test|spec)s?(?:\b|_)", re.IGNORECASE)
+_SEPARATOR = re.compile(r"\.|::|\\|->|#")
+_IDENTIFIER = re.compile(rf"[^\W\d][\w$]*(?:(?:{_SEPARATOR.pattern})[^\W\d]\w*)*")
+_LOOKS_LIKE_CODE = re.compile(r"_|.[A-Z]|\w\.\w")
+_ABOUT_TESTS = re.compile(
+    r"(?:\b|_)(?:test|spec|example|benchmark|vendor(?:ed)?)s?(?:\b|_)", re.IGNORECASE
+)
 _ABOUT_PROSE = re.compile(r"\b(?:docs|readme|changelog|guide|tutorial|release notes)\b", re.I)
+# People wrap these around the subject of a question. Code seldom has them, so they look rare.
+_FILLER = frozenset(
+    "based handled handling implementation implemented internally internals logic management "  # noqa: SIM905
+    "mechanism through used using via work works".split()
+)
+_MAX_NAMES = 32
+_MAX_NAME_WORDS = 6
 _MAX_PAIRS = 16
 _MAX_QUOTING = 200
+# Fewer words than this can stand in a row by chance.
+_SURE_QUOTATION = 5
 # What unrelated texts commonly reach.
 _COSINE_FLOOR = 0.1
 # Brings a good hit to about 1, as other sources have it.
-_SCALE = 0.65
+_SCALE = 0.7
 
 
 def _weight(value: float) -> Any:
@@ -39,35 +51,35 @@ def _factor(value: float) -> Any:
 
 @dataclass(frozen=True)
 class Weights:
-    bm25: float = _weight(0.9)
-    coverage: float = _weight(0.2)
-    joined_words: float = _weight(0.45)
-    definition: float = _weight(0.8)
-    mention: float = _weight(0.2)
-    quotation: float = _weight(1.2)
-    file_words: float = _weight(0.4)
-    file_name: float = _weight(0.15)
-    whole_file_name: float = _weight(0.05)
-    folder: float = _weight(0.15)
-    cosine: float = _weight(0.6)
-    file_cosine: float = _weight(0.12)
-    neighbour: float = _weight(0.05)
-    neighbour_file: float = _weight(0.08)
-    tests: float = _factor(0.65)
-    prose_and_data: float = _factor(0.55)
-    examples_and_vendored: float = _factor(0.75)
-    not_a_function: float = _factor(0.88)
-    length: float = _factor(1.3)
-    file_users: float = _factor(1.1)
-    file_depth: float = _factor(0.955)
-    same_file: float = _factor(0.7)
+    """As ``python -m benchmarks fit`` prints them."""
+
+    bm25: float = _weight(1.01)
+    filler: float = _factor(0.7)
+    joined_words: float = _weight(0.47)
+    definition: float = _weight(0.96)
+    quotation: float = _weight(1.11)
+    file_words: float = _weight(0.35)
+    file_name: float = _weight(0.33)
+    folder: float = _weight(0.28)
+    cosine: float = _weight(0.36)
+    neighbour: float = _weight(0.24)
+    member: float = _weight(0.31)
+    tests_and_examples: float = _factor(0.79)
+    prose_and_data: float = _factor(0.56)
+    superseded: float = _factor(0.55)
+    not_a_function: float = _factor(0.89)
+    length: float = _factor(1.82)
+    file_users: float = _factor(1.12)
+    file_depth: float = _factor(0.95)
+    long_file_name: float = _factor(0.91)
+    same_file: float = _factor(0.65)
 
 
 WEIGHTS = Weights()
 
 
 def blend() -> tuple[float, float, float]:
-    return _SCALE, _SCALE * WEIGHTS.cosine, _SCALE * (WEIGHTS.neighbour + WEIGHTS.neighbour_file)
+    return _SCALE, _SCALE * WEIGHTS.cosine, _SCALE * (WEIGHTS.neighbour + WEIGHTS.member)
 
 
 async def lexical_scores(
@@ -78,56 +90,62 @@ async def lexical_scores(
     tokens = query_tokens(text)
     pairs = _joined_pairs(tokens)
     postings = await table.postings(snapshot, [*words, *pairs])
-    found = [each for each in postings[: len(words)] if len(each.slots)]
-    rarities = [_rarity(len(each.slots), table.node_count) for each in found]
+    found = {word: each for word, each in zip(words, postings, strict=False) if len(each.slots)}
+    filler = index_words(" ".join(t for t in tokens if t.lower() in _FILLER)).split()
+    worths = [
+        _rarity(len(each.slots), table.node_count) * (w.filler if word in filler else 1)
+        for word, each in found.items()
+    ]
     # Words that the index lacks cannot be matched, but a query made mostly of them is not for it.
-    total = (sum(rarities) or 1) * math.sqrt(len(words) / max(len(found), 1))
+    total = (sum(worths) or 1) * math.sqrt(len(words) / max(len(found), 1))
+    shares = [(each, worth / total) for each, worth in zip(found.values(), worths, strict=True)]
     scores = np.zeros(len(table.ids), np.float32)
-    for (slots, strength, *_), rarity in zip(found, rarities, strict=True):
-        scores[slots] += rarity / total * (w.bm25 * strength + (w.coverage or 1e-6))
+    for (slots, strength, *_), share in shares:
+        scores[slots] += share * (w.bm25 or 1e-6) * strength
     for slots, strength, *_ in postings[len(words) :]:
         if len(slots):
-            scores[slots] += (
-                w.joined_words * _rarity(len(slots), table.node_count) / total * strength
-            )
+            share = _rarity(len(slots), table.node_count) / total
+            scores[slots] += share * w.joined_words * strength
     matched = np.flatnonzero(scores > 0)
-    scores[matched] += _file_scores(table, words, found)[table.file[matched]]
-    for node_id, score in (await _definitions(snapshot, text, tokens)).items():
-        scores[table.slots_of([node_id])] += score
+    scores[matched] += _file_scores(table, words, shares)[table.file[matched]]
+    for node_id, fit in (await _definitions(snapshot, text, tokens)).items():
+        scores[table.slots_of([node_id])] += w.definition * fit
     scores *= priors
     # Whoever quotes a line wants that line, in whatever kind of file.
-    if len(found) == len(words) and len(_having_all(found)):
+    if len(found) == len(words) and len(_having_all(list(found.values()))):
         quoted = table.slots_of(
             await ranking_rows.quoting(snapshot, index_words(text), _MAX_QUOTING)
         )
-        certainty = min(len(tokens) / 4, 1) / math.sqrt(len(quoted) or 1)
+        certainty = min(len(text.split()) / _SURE_QUOTATION, 1) ** 2 / math.sqrt(len(quoted) or 1)
         scores[quoted] += w.quotation * certainty * (priors[quoted] > 0)
     return scores
 
 
 def vector_scores(table: NodeTable, vector: Vectors, slots: Slots) -> Scores:
-    """A node's own likeness to the query and, more faintly, its file's. Without priors."""
-    asked = np.concatenate([slots, table.owner[slots], table.file_start[table.file[slots]]])
-    own, of_owner, of_file = table.vectors.cosines(vector, asked).reshape(3, -1)
-    own, of_file = np.where(own != 0, own, of_owner), np.maximum(of_file, 0)
-    share = WEIGHTS.file_cosine / (WEIGHTS.cosine or 1)
-    scores: Scores = np.maximum(own - _COSINE_FLOOR, 1e-3 * (own != 0)) + share * of_file
+    """Each node's likeness to the query, or its owner's if it has no card. Without priors."""
+    asked = np.concatenate([slots, table.owner[slots]])
+    own, of_owner = table.vectors.cosines(vector, asked).reshape(2, -1)
+    own = np.where(own != 0, own, of_owner)
+    scores: Scores = np.maximum(own - _COSINE_FLOOR, 1e-3 * (own != 0), dtype=np.float32)
     return scores
 
 
 def priors(table: NodeTable, text: str) -> Scores:
-    """How likely each node is to be wanted, whatever its words."""
+    """How likely each node is to be wanted, whatever its words. What is asked for loses nothing."""
     w = WEIGHTS
-    tests = 0.9 if _ABOUT_TESTS.search(text) else w.tests
+    tests = 1.0 if _ABOUT_TESTS.search(text) else w.tests_and_examples
     prose = 1.0 if _ABOUT_PROSE.search(text) else w.prose_and_data
-    if (name := ("priors", tests, prose, w)) not in table.derived:
-        by_role = np.array([1, w.examples_and_vendored, tests, prose, w.prose_and_data])
+    superseded = 1.0 if table.file_names.asks_for_superseded(text) else w.superseded
+    if (name := ("priors", tests, prose, superseded, w)) not in table.derived:
+        by_role = np.array([1, tests, tests, prose, w.prose_and_data])
         users = np.array([table.users.get(path, 0) for path in table.paths])
         by_file = (
             by_role[table.file_role]
             * w.file_users ** (np.log1p(users) / math.log(2 + users.max(initial=0)))
             * w.file_depth ** _depths(table)
+            * w.long_file_name ** np.log(table.file_names.lengths)
         )
+        by_file[table.file_names.superseded(table.file_alive)] *= superseded
         by_class = [
             1 if kind in ("function", "method", "section") else w.not_a_function
             for _, kind in table.classes
@@ -139,7 +157,9 @@ def priors(table: NodeTable, text: str) -> Scores:
 
 
 def _longness(table: NodeTable) -> Scores:
-    longness: Scores = np.minimum(np.log(np.maximum(table.lines, 1), dtype=np.float32) / 5, 1)
+    """From -0.5 for one line to 0.5 for 150 or more."""
+    logarithms = np.log(np.maximum(table.lines, 1), dtype=np.float32)
+    longness: Scores = np.minimum(logarithms / 5, 1) - 0.5
     return longness
 
 
@@ -152,51 +172,56 @@ def _depths(table: NodeTable) -> Slots:
     return below
 
 
-def _file_scores(table: NodeTable, words: Sequence[str], postings: Sequence[Postings]) -> Scores:
+def _file_scores(
+    table: NodeTable, words: Sequence[str], shares: Sequence[tuple[Postings, float]]
+) -> Scores:
     w, names = WEIGHTS, table.file_names
     if "saturation" not in table.derived:
         # As in BM25: a long file needs more mentions to count as being about a word.
         saturation = 0.7 + 0.3 * table.file_sizes * table.file_count / max(table.node_count, 1)
-        table.derived["saturation"] = saturation, np.array(names.lengths, np.float32)
+        table.derived["saturation"] = saturation, np.sqrt(names.lengths, dtype=np.float32)
     saturation, name_lengths = table.derived["saturation"]
     about, in_name, in_folder = np.zeros((3, len(table.paths)), np.float32)
-    total = 1e-9
-    for slots, strength, *_ in postings:
+    for (slots, strength, *_), share in shares:
         mentions = np.bincount(table.file[slots], strength, len(about))
-        rarity = _rarity(int(np.count_nonzero(mentions)), table.file_count)
-        about += rarity * mentions / (mentions + saturation)
-        total += rarity
+        about += share * mentions / (mentions + saturation)
     for word in words:
         in_name[names.named(word)] += 1
         in_name[names.nearly_named(word)] += 0.8
         in_folder[names.placed(word)] += 1
-    scores: Scores = (
-        w.file_words / total * about
-        + w.file_name * in_name / np.sqrt(name_lengths * len(words))
-        + w.whole_file_name * np.minimum(in_name / name_lengths, 1)
-        + w.folder / math.sqrt(len(words)) * in_folder
-    )
+    in_path = w.file_name * in_name / name_lengths + w.folder * in_folder
+    scores: Scores = w.file_words * about + in_path / math.sqrt(len(words))
     return scores
 
 
 async def _definitions(snapshot: Snapshot, text: str, tokens: list[str]) -> dict[int, float]:
-    """By node id: what a symbol gains from being named in the query."""
-    names = [name.replace("::", ".") for name in _IDENTIFIER.findall(text)][:32]
-    worth = WEIGHTS.definition if len(names) == 1 else WEIGHTS.mention / 2
-    names = [name for name in names if len(names) == 1 or _LOOKS_LIKE_CODE.search(name)]
-    if 2 <= len(tokens) <= 4 and not names:
+    """By node id, up to 1: how much of the query is a symbol's name, and how exactly."""
+    names = [_SEPARATOR.sub(".", name) for name in _IDENTIFIER.findall(text)[:_MAX_NAMES]]
+    worths = dict.fromkeys(names, 1.0)
+    if len(names) > 1:
         # "combine reducers" is most likely about combineReducers or combine_reducers.
-        names, worth = ["".join(tokens), "_".join(tokens)], WEIGHTS.mention * 2
-    last_parts = [name.rpartition(".")[2] for name in names]
+        snake = "_".join(names)
+        spellings = ["".join(names), snake, "_" + snake] if len(names) <= _MAX_NAME_WORDS else []
+        mentioned = filter(_LOOKS_LIKE_CODE.search, names)
+        worths = dict.fromkeys(spellings, 0.7) | dict.fromkeys(mentioned, 1 / len(tokens))
+    last_parts = {name: name.rpartition(".")[2] for name in worths}
+    rows = await ranking_rows.definitions(snapshot, list(last_parts.values())) if worths else []
     scores: dict[int, float] = {}
-    for node_id, qualified in await ranking_rows.definitions(snapshot, last_parts) if names else ():
+    for node_id, qualified in rows:
         spelling = "." + qualified.partition("~")[0]
-        for name in names:
-            if spelling.lower().endswith("." + name.lower()):
-                exactness = 1.0 if spelling.endswith("." + name) else 0.5
-                depth = 1.0 if spelling.count(".") == name.count(".") + 1 else 0.8
-                scores[node_id] = max(scores.get(node_id, 0), worth * exactness * depth)
+        for name, last_part in last_parts.items():
+            if spelling.lower().endswith("." + last_part.lower()):
+                fit = worths[name] * _exactness(spelling, name)
+                scores[node_id] = max(scores.get(node_id, 0), fit)
     return scores
+
+
+def _exactness(spelling: str, name: str) -> float:
+    if not spelling.lower().endswith("." + name.lower()):
+        # What precedes the name may be a package or namespace, which symbols do not carry.
+        return 0.5 if spelling.count(".") == 1 else 0.0
+    case = 1.0 if spelling.endswith("." + name) else 0.6
+    return case * (1.0 if spelling.count(".") == name.count(".") + 1 else 0.8)
 
 
 def _having_all(postings: Sequence[Postings]) -> NDArray[np.int32]:
@@ -215,4 +240,5 @@ def _joined_pairs(tokens: list[str]) -> list[str]:
 
 
 def _rarity(having: int, total: int) -> float:
-    return math.log(1 + (total - having + 0.5) / (having + 0.5))
+    """The root of BM25's: in code, a very rare word is more often stray English than a name."""
+    return math.sqrt(math.log(1 + (total - having + 0.5) / (having + 0.5)))

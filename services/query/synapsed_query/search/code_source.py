@@ -1,6 +1,5 @@
 """One workspace's index as a source of search hits."""
 
-import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple, cast
@@ -13,7 +12,7 @@ from synapsed_query.code.snapshot import Edge, Node, Snapshot, nodes_with_texts
 from synapsed_query.code.table import NodeTable, Scores, Slots
 from synapsed_query.context import Context
 from synapsed_query.search import code_ranking as ranking
-from synapsed_query.search.code_neighbours import Nearness, Step, spread
+from synapsed_query.search.code_neighbours import Nearness, Step, nearness
 from synapsed_query.search.commits import raise_named_commits, surplus_commits
 from synapsed_query.search.excerpts import Excerpts, Lines
 from synapsed_query.search.source import (
@@ -29,7 +28,7 @@ from synapsed_query.search.source import (
 )
 from synapsed_query.targets import Target, entity_id, why_missing
 from synapsed_query.workspace_state import as_requested, wait_for, warnings_about
-from synapsed_shared.index_format import Progress, folder_of, unpack_text
+from synapsed_shared.index_format import Progress, folder_of
 from synapsed_shared.scopes import Scope
 from synapsed_shared.store import Store
 from synapsed_shared.vectors import Vectors
@@ -37,7 +36,6 @@ from synapsed_shared.words import query_words
 
 Mask = NDArray[np.bool_]
 
-_SEEDS = 5
 _STRETCH = 128
 _EXCERPT_LINES = 400
 # An answer from an index that the worker is about to check is worth a short wait.
@@ -121,10 +119,10 @@ class CodeSource:
             if vector is not None:
                 slots = np.union1d(slots, _nearest(table, vector, priors))
                 likeness = ranking.vector_scores(table, vector, slots) * priors[slots]
-            owners = self._offer(table, slots, lexical[slots], likeness, candidates)
-            if query.graph_depth and owners:
-                near = await spread(snapshot, table, _seeds(candidates, owners), query.graph_depth)
-                self._offer_neighbours(table, near, list(owners.values()), priors, candidates)
+            matches = self._offer(table, slots, lexical[slots], likeness, candidates)
+            if query.graph_depth and matches:
+                near = await nearness(snapshot, table, matches, query.graph_depth)
+                self._offer_neighbours(table, near, priors, candidates)
         index.warm_up()
         return candidates, progress
 
@@ -175,38 +173,34 @@ class CodeSource:
 
     def _offer(
         self, table: NodeTable, slots: Slots, lexical: Scores, vector: Scores, offer: Candidates
-    ) -> dict[Hashable, int]:
-        """Offer entities, each with the scores of its best nodes. Returns their own slots."""
+    ) -> dict[int, float]:
+        """Offer entities, each with the scores of its best nodes. Returns their sums, by slot."""
         for scores, offered in ((lexical, offer.lexical), (vector, offer.vector)):
             # Worst first, so that the best node of an entity is the one that stays.
             order = np.argsort(scores)[np.count_nonzero(scores <= 0) :]
             keys = table.keys[slots[order]].tolist()
             offered.update(zip(keys, scores[order].tolist(), strict=True))
-        slots = slots[np.argsort(lexical * offer.blend[0] + vector * offer.blend[1])]
+        sums = lexical * offer.blend[0] + vector * offer.blend[1]
+        order = np.argsort(sums)
+        slots = slots[order]
         keys = table.keys[slots].tolist()
         self._matched = dict(zip(keys, table.ids[slots].tolist(), strict=True))
         offer.groups = dict(zip(keys, table.file[slots].tolist(), strict=True))
-        return dict(zip(keys, table.owner[slots].tolist(), strict=True))
+        return dict(zip(table.owner[slots].tolist(), sums[order].tolist(), strict=True))
 
     def _offer_neighbours(
-        self,
-        table: NodeTable,
-        near: Nearness,
-        offered: list[int],
-        priors: Scores,
-        offer: Candidates,
+        self, table: NodeTable, near: Nearness, priors: Scores, offer: Candidates
     ) -> None:
         w = ranking.WEIGHTS
-        slots = list({*near.nodes, *offered})
+        slots = list(near.reached_by)
         columns = (table.keys[slots].tolist(), table.file[slots].tolist(), priors[slots].tolist())
         for slot, key, file, prior in zip(slots, *columns, strict=True):
-            score = w.neighbour * min(near.nodes.get(slot, 0), 1)
-            score += w.neighbour_file * math.tanh(near.files.get(file, 0))
+            score = w.neighbour * near.neighbours.get(slot, 0)
+            score += w.member * near.members.get(slot, 0)
             if score and prior:
-                offer.graph[key] = prior * score / (w.neighbour + w.neighbour_file)
+                offer.graph[key] = prior * score / (w.neighbour + w.member)
                 offer.groups[key] = file
-                if step := near.reached_by.get(slot):
-                    self._reached_by[key] = step
+                self._reached_by[key] = near.reached_by[slot]
         self._keys = table.keys
 
     async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
@@ -222,7 +216,8 @@ class CodeSource:
         nodes = {node.key: node for node, _ in found if node.type != "piece"}
         pieces = {node.key: node for node, _ in found if node.type == "piece"}
         packed = {node.file_id: text for node, text in found if text}
-        texts = {file_id: Lines(unpack_text(text)) for file_id, text in packed.items()}
+        unpack = self._workspace.index.unpack
+        texts = {file_id: Lines(unpack(text)) for file_id, text in packed.items()}
         excerpts = Excerpts(query.words or query_words(query.text))
         hits: list[Hit | None] = []
         for key in keys:
@@ -273,14 +268,6 @@ async def _lexical(snapshot: Snapshot, table: NodeTable, query: Query, priors: S
     await raise_named_commits(snapshot, table, query.text, scores)
     scores *= priors > 0
     return scores
-
-
-def _seeds(candidates: Candidates, slots: dict[Hashable, int]) -> dict[int, float]:
-    seeds: dict[int, float] = defaultdict(float)
-    for scores in (candidates.lexical, candidates.vector):
-        for rank, key in enumerate(sorted(scores, key=scores.__getitem__)[: -_SEEDS - 1 : -1], 1):
-            seeds[slots[key]] += 1 / rank
-    return seeds
 
 
 def _nearest(table: NodeTable, vector: Vectors, priors: Scores) -> Slots:

@@ -1,0 +1,63 @@
+import pytest
+
+from tests.support.indexes import by_words
+from tests.support.repos import write
+
+BUSY = "".join(f"    total_{n} = RETRY_LIMIT * {n}\n" for n in range(80))
+APP = {
+    "client/v1/paging.py": "def next_page(cursor): ...",
+    "client/v2/paging.py": "def next_page(cursor): ...",
+    "legacy/money.py": "def round_price(price): ...",
+    "shop/money.py": "def round_price(price): ...",
+    "shop/limits.py": "RETRY_LIMIT = 3",
+    "shop/report.py": f"from shop.limits import RETRY_LIMIT\n\ndef summarise():\n{BUSY}",
+    "shop/net.py": "def connect():\n    # Tries IPv4 first.\n    return 1\n",
+    "shop/stock.py": '''
+        class Shelf:
+            def count(self):
+                return "crates"
+
+        class Warehouse:
+            """Keeps perishable crates cold."""
+
+            def count(self):
+                return "crates"
+    ''',
+}
+
+
+@pytest.fixture
+async def app(synapse, tmp_path):
+    await synapse.index(write(tmp_path / "app", APP))
+    return synapse
+
+
+async def first(app, query):
+    return (await app.hybrid_query(query)).results[0]
+
+
+async def test_superseded_code_comes_second_unless_it_is_asked_for(app):
+    for query, path in [
+        ("next page", "client/v2/paging.py"),
+        ("next page in v1", "client/v1/paging.py"),
+        ("round price", "shop/money.py"),
+        ("legacy round price", "legacy/money.py"),
+    ]:
+        assert (await first(app, query)).path == path, query
+
+
+async def test_a_short_definition_comes_before_a_long_user(app):
+    for query in ("RETRY_LIMIT", "limits::RETRY_LIMIT", "retry limit", "where is RETRY_LIMIT set"):
+        assert (await first(app, query)).name == "RETRY_LIMIT", query
+
+
+async def test_a_class_that_matches_lifts_its_members(app):
+    found = await app.hybrid_query("perishable crates", vector_weight=0)
+    lifted, other = [hit for hit in found.results if hit.name == "count"]
+    assert lifted.scope_path.endswith("Warehouse.count")
+    assert lifted.score > 1.2 * other.score
+    assert lifted.graph_paths[0].source == "Warehouse"
+
+
+async def test_a_word_of_one_letter_is_shown_like_any_other(app):
+    assert (await by_words(app, "IPv4"))[0].content.startswith("2: # Tries IPv4")
