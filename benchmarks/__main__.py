@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import breadth, figures, peers, quality, scale, speed_report
+from benchmarks import breadth, figures, fitting, peers, quality, scale, speed_report
 from benchmarks.releases import source_release
 from synapsed import Settings, Synapse
 from synapsed_query.search import code_ranking
@@ -17,7 +17,7 @@ Folder = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=P
 Place = click.Path(resolve_path=True, path_type=Path)
 TOOLS = ("synapsed", "semble", "codegraph")
 SCALE = ("scale-words", "scale-resume", "scale-vectors", "scale-search")
-PARTS = ("quality", "ablation", "speed", "breadth", *SCALE, "plot")
+PARTS = ("quality", "fit", "ablation", "speed", "breadth", *SCALE, "plot")
 
 
 @click.command()
@@ -54,13 +54,8 @@ def main(
     def source() -> Path:
         return repository or source_release(work / "releases", "django", "5.2.0")
 
-    if chosen & {"quality", "ablation"}:
-        sets = {
-            "Changelogs, MRR@10": quality.changelog_exams(work / "releases"),
-            "Quotations, MRR@10": quality.quotation_exams(work / "releases"),
-        }
-        if labels and corpora:
-            sets = {"Labelled, NDCG@10": quality.labelled_exams(labels, corpora)} | sets
+    if chosen & {"quality", "fit", "ablation"}:
+        sets = quality.all_exams(work / "releases", labels, corpora)
         asyncio.run(_quality(chosen, work, sets, semble_model, only))
     if "speed" in chosen:
         asyncio.run(speed_report.run(work, source(), semble_model, only))
@@ -116,8 +111,28 @@ async def _quality(
             figures.save(work, "quality", {title: scores})
             means = {t: own | {"Mean": statistics.fmean(own.values())} for t, own in scores.items()}
             click.echo(figures.side_by_side(title, means))
+        if "fit" in parts:
+            await _fit(work, synapse, sets)
         if "ablation" in parts:
             await _ablation(work, synapse, sets)
+
+
+async def _fit(work: Path, synapse: Synapse, sets: dict[str, list[quality.Exam]]) -> None:
+    fitted, without = await fitting.fit(synapse, sets)
+    rows: list[list[object]] = []
+    for name, shipped in dataclasses.asdict(code_ranking.WEIGHTS).items():
+        others = [getattr(weights, name) for weights in without.values()]
+        values = (shipped, getattr(fitted, name), min(others), max(others))
+        rows.append([f"`{name}`", *(f"{value:.2f}" for value in values)])
+    click.echo(figures.table(["Weight", "Shipped", "Fitted", "Least", "Most"], rows))
+    for title, exams in sets.items():
+        names = [*(exam.name for exam in exams), "Mean"]
+        columns = {}
+        for column, weight in (("Left out", 1), ("Left out, before vectors", 0)):
+            own = await fitting.left_out_scores(synapse, exams, without, vector_weight=weight)
+            columns[column] = dict(zip(names, [*own, statistics.fmean(own)], strict=True))
+        figures.save(work, "fit", {title: columns})
+        click.echo(figures.side_by_side(title, columns))
 
 
 async def _ablation(work: Path, synapse: Synapse, sets: dict[str, list[quality.Exam]]) -> None:
@@ -132,9 +147,8 @@ async def _ablation(work: Path, synapse: Synapse, sets: dict[str, list[quality.E
     ]
     tuned = code_ranking.WEIGHTS
     for field in dataclasses.fields(tuned):
-        code_ranking.WEIGHTS = dataclasses.replace(tuned, **{field.name: field.metadata["off"]})
-        rows.append(await row(f"`{field.name}`"))
-    code_ranking.WEIGHTS = tuned
+        with fitting.ranked_by(dataclasses.replace(tuned, **{field.name: field.metadata["off"]})):
+            rows.append(await row(f"`{field.name}`"))
     figures.save(work, "ablation", {"sets": list(sets), "rows": rows})
     click.echo(figures.table(["Without", *sets], rows))
 

@@ -37,6 +37,17 @@ class Labelled(msgspec.Struct):
         return sum(map(_gain, filter(None, ranks))) / sum(map(_gain, ideal))
 
 
+class Lookup(msgspec.Struct):
+    """A query that one line answers."""
+
+    query: str
+    place: Span
+
+    def reciprocal_rank(self, hits: Sequence[Span]) -> float:
+        ranks = (rank for rank, hit in enumerate(hits[:10], 1) if hit.overlaps(self.place))
+        return 1 / next(ranks, math.inf)
+
+
 def read_labels(folder: Path) -> dict[str, list[Labelled]]:
     """The queries for each repository, from NAME.jsonl files."""
     decoder = msgspec.json.Decoder(Labelled)

@@ -2,27 +2,15 @@
 
 import random
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
-from benchmarks.labels import Span
+from benchmarks.labels import Lookup, Span
 
 _PHRASE = re.compile(r"\b(?:[A-Za-z_]{2,} ){5,8}[A-Za-z_]{3,}\b")
 _SUFFIXES = {".py", ".rst", ".md", ".txt", ".toml", ".cfg", ".yml", ".html"}
 
 
-class Quotation(msgspec.Struct):
-    query: str
-    place: Span
-
-    def reciprocal_rank(self, hits: Sequence[Span]) -> float:
-        ranks = (rank for rank, hit in enumerate(hits[:10], 1) if hit.overlaps(self.place))
-        return 1 / next(ranks, float("inf"))
-
-
-def quotations(root: Path, count: int = 25) -> list[Quotation]:
+def quotations(root: Path, count: int = 25) -> list[Lookup]:
     """Phrases that stand once in the repository, each from a file chosen at random."""
     files = sorted(path for path in root.rglob("*") if path.suffix in _SUFFIXES and path.is_file())
     texts = {file: file.read_text("utf-8", "replace") for file in files}
@@ -34,9 +22,7 @@ def quotations(root: Path, count: int = 25) -> list[Quotation]:
             match = rng.choice(matches)
             if everything.count(match[0]) == 1:
                 line = texts[file].count("\n", 0, match.start()) + 1
-                found.append(
-                    Quotation(match[0], Span(file.relative_to(root).as_posix(), line, line))
-                )
+                found.append(Lookup(match[0], Span(file.relative_to(root).as_posix(), line, line)))
         if len(found) == count:
             break
     return found
