@@ -11,8 +11,9 @@ from synapsed_query.server import wire
 from synapsed_query.server.access import owner_token
 from synapsed_shared.errors import Conflict, InvalidRequest, NotFound
 from synapsed_shared.settings import Settings
+from tests.support.postgres import Postgres
 from tests.support.repos import git, repository
-from tests.support.team import OWNER, bearer
+from tests.support.team import OWNER, SECRET, bearer
 
 STATUS = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "synapse_status"}}
 
@@ -212,3 +213,24 @@ async def test_a_chain_across_projects_is_neither_shown_nor_broken(team):
     near = await team.rest(token, "GET /api/neighbors", {"entity_id": ours.entity_id, "depth": 3})
     assert "secret" not in near.raise_for_status().text
     assert (await team.owner.get_memory(theirs)).status == "superseded"
+
+
+@pytest.mark.system
+async def test_tokens_keep_their_limits_and_can_be_revoked_while_postgresql_is_down(replica):
+    with Postgres() as server:
+        team = await replica(database_url=server.new_database())
+        secret = await team.token(projects=["shop"], graphs=())
+        await asyncio.to_thread(server.kill)
+        for route, arguments in [
+            ("POST /api/query", {"query": "total"}),
+            ("GET /api/neighbors", {"entity_id": "total"}),
+            ("GET /api/read", {"target": "total"}),
+            ("GET /api/impact", {"target": "total"}),
+            ("POST /api/context", {"task": "total"}),
+        ]:
+            answer = (await team.rest(secret, route, arguments)).raise_for_status().text
+            assert ("cart.py" in answer, SECRET in answer) == (True, False), route
+        assert "projects: shop" in await command(team, "list")
+        await command(team, "revoke", "agent")
+        assert await status_of(team, secret) == 401
+        await team.stop()
