@@ -8,6 +8,7 @@ import asyncio
 import random
 import statistics
 import tempfile
+import uuid
 from pathlib import Path
 
 import msgspec
@@ -53,6 +54,7 @@ def main() -> None:
     parser.add_argument("conversations", type=Path, help="a folder of LoCoMo conv-*.json files")
     parser.add_argument("work", type=Path, help="where Django's index is kept between runs")
     parser.add_argument("--django", type=Path, help="measure the balance with this code instead")
+    parser.add_argument("--postgres", default="", metavar="URL", help="a scratch database to use")
     arguments = parser.parse_args()
     conversations = [
         msgspec.json.decode(file.read_bytes(), type=Conversation)
@@ -62,23 +64,24 @@ def main() -> None:
         asyncio.run(_balance(arguments.work, arguments.django, conversations[0]))
         return
     for shuffled in (False, True):
-        shares = [s for each in conversations for s in asyncio.run(_recall(each, shuffled))]
+        runs = [asyncio.run(_recall(each, shuffled, arguments.postgres)) for each in conversations]
+        shares = [share for run in runs for share in run]
         order = "shuffled" if shuffled else "in order"
         print(f"recall@10, {order}: {statistics.fmean(shares):.3f} over {len(shares)} questions")
 
 
-async def _recall(conversation: Conversation, shuffled: bool) -> list[float]:
+async def _recall(conversation: Conversation, shuffled: bool, database_url: str) -> list[float]:
     turns = conversation.turns
     if shuffled:
         turns = random.Random(1).sample(turns, len(turns))
-    shares = []
+    shares, scope = [], f"proj:talk-{uuid.uuid4()}"
     with tempfile.TemporaryDirectory() as folder:
-        async with Synapse(db_path=Path(folder) / "synapse.db") as synapse:
-            ids = {t.id: (await synapse.remember(str(t), "proj:talk")).entity_id for t in turns}
+        path = Path(folder) / "synapse.db"
+        async with Synapse(db_path=path, database_url=database_url) as synapse:
+            ids = {t.id: (await synapse.remember(str(t), scope)).entity_id for t in turns}
             for each in conversation.questions:
-                hits = {
-                    hit.entity_id for hit in (await synapse.hybrid_query(each.question)).results
-                }
+                page = await synapse.hybrid_query(each.question, [scope])
+                hits = {hit.entity_id for hit in page.results}
                 shares.append(statistics.fmean(ids.get(turn) in hits for turn in each.evidence))
     return shares
 
@@ -86,7 +89,7 @@ async def _recall(conversation: Conversation, shuffled: bool) -> list[float]:
 async def _balance(work: Path, code: Path, chatter: Conversation) -> None:
     data = Path(__file__).with_name("memory_notes.json").read_bytes()
     labels = msgspec.json.decode(data, type=DjangoNotes)
-    async with Synapse(db_path=work / "synapse.db", workspace=code) as synapse:
+    async with Synapse(db_path=work / "synapse.db", database_url="", workspace=code) as synapse:
         print(f"symbols: {(await synapse.index(code)).symbols_indexed:,}")
         notes = [(await synapse.remember(note.text)).entity_id for note in labels.notes]
         others: list[str] = []

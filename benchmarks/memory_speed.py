@@ -53,7 +53,7 @@ async def _prepare(work: Path, words: list[str], count: int) -> None:
     """
     phrases = _passages(words, _WORDS_PER_MEMORY // 2, _PHRASES, seed=1)
     pairs = np.random.default_rng(1).integers(_PHRASES, size=(count, 2))
-    async with Synapse(db_path=work / "synapse.db") as synapse:
+    async with Synapse(db_path=work / "synapse.db", database_url="") as synapse:
         service = synapse.context.service
         project = await service.catalog.project_named("large")
         model = (await synapse.embedder()).name
@@ -85,7 +85,7 @@ async def _prepare(work: Path, words: list[str], count: int) -> None:
 async def _measure(work: Path, words: list[str], calls: int) -> None:
     queries = _passages(words, _WORDS_PER_QUERY, calls, seed=2)
     notes = _passages(words, _WORDS_PER_MEMORY + 1, calls, seed=3)
-    async with Synapse(db_path=work / "synapse.db") as synapse:
+    async with Synapse(db_path=work / "synapse.db", database_url="") as synapse:
         service = synapse.context.service
         vectors = dict(zip(queries, await service.model.embed(queries), strict=True))
         started = time.perf_counter()

@@ -79,8 +79,14 @@ class Registry:
 
     async def register(self, root: Path, identity: Identity) -> None:
         """Give a workspace its project: now, or else as soon as the store takes writes."""
-        self._asked[identity.location] = self._waiting[identity.location] = root, identity
         await self._refresh()
+        location = identity.location
+        self._asked[location] = root, identity
+        # An ordinary start writes nothing, and so waits for no other writer.
+        stored = {(c.location, c.key, c.head) for c in self._stored.checkouts}
+        if location in self._waiting or (location, identity.key, identity.head) not in stored:
+            self._waiting[location] = root, identity
+            await self._refresh()
 
     async def _refresh(self) -> None:
         with contextlib.suppress(Unavailable):
@@ -91,7 +97,8 @@ class Registry:
                 for location, (root, identity) in list(self._waiting.items()):
                     former_key = self._former_keys.get(location, "")
                     await projects.register(self._store, root, identity, former_key)
-                    del self._waiting[location]
+                    if self._waiting[location] == (root, identity):
+                        del self._waiting[location]
             with contextlib.suppress(Unavailable):
                 await self._load()
             if (known := self._with_stand_ins()) != self._known:

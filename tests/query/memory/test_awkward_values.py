@@ -39,7 +39,8 @@ async def test_nul_is_refused_in_text_and_kept_where_an_import_brings_it(synapse
     await synapse.export_to(file := tmp_path / "again.jsonl")
     lines = map(json.loads, file.read_bytes().splitlines())
     [stored] = [each["memory"] for each in lines if each.get("memory", {}).get("id") == "odd"]
-    assert repr(stored) == repr(line["memory"])
+    assert stored == line["memory"]
+    assert repr(stored["metadata"]) == repr(odd["metadata"])
 
 
 async def test_the_longest_texts_and_names_are_stored_and_found(synapse):

@@ -149,6 +149,9 @@ async def test_what_is_missing_is_named(open_store, postgres, postgres_url, monk
     latin = postgres.new_database("ENCODING LATIN1 TEMPLATE template0")
     assert "UTF8" in await refusal(open_store(database_url=latin))
 
+    without_extensions = f"{postgres_url}?extension_control_path=/nowhere"
+    assert "Install pgvector" in await refusal(open_store(database_url=without_extensions))
+
     postgres.sql(postgres_url, f"CREATE USER plain PASSWORD '{PASSWORD}'")
     plain = postgres_url.replace(USER + ":", "plain:")
     assert "CREATE SCHEMA" in await refusal(open_store(database_url=plain))

@@ -131,7 +131,8 @@ async def test_another_stores_collection_spares_what_is_used_here(
     await note(synapse, "apples")
     await note(synapse, "boats")
     await synapse.export_to(file)
-    async with Synapse(db_path=tmp_path / "other" / "synapse.db", embedder=embedder) as other:
+    path = tmp_path / "other" / "synapse.db"
+    async with Synapse(db_path=path, database_url="", embedder=embedder) as other:
         await other.import_from(file)
         clock.advance(200)
         assert (await other.collect_memories()).archived == 2

@@ -163,7 +163,11 @@ class Machine:
             note.used = self.today
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("each_store", "seed"),
+    [*(("sqlite", n) for n in range(4)), pytest.param("postgres", 0, marks=pytest.mark.system)],
+    indirect=["each_store"],
+)
 async def test_the_lifecycle_follows_the_model(synapse, clock, seed):
     machine = Machine(synapse, clock, seed)
     steps = ["remember"] * 4 + ["link", "wait_and_collect", "look"] * 2

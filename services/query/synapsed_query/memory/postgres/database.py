@@ -67,6 +67,8 @@ class PostgresDatabase:
         self._writing = asyncio.Lock()
         self._asking = asyncio.Lock()
         self._state = State()
+        # Stands for this database in a moment, until the state is known to be behind.
+        self._mark = object()
         self._questions = self._last_answered = 0
 
     @contextlib.asynccontextmanager
@@ -78,7 +80,7 @@ class PostgresDatabase:
                 yield session
                 await session.commit()
             finally:
-                (moment.asked.get() or set()).discard(self)
+                self.doubt_state()
 
     def read(self) -> contextlib.AbstractAsyncContextManager[Session]:
         if moment.asked.get() is not None:
@@ -95,8 +97,8 @@ class PostgresDatabase:
 
     async def state(self) -> State:
         """With every write acknowledged so far. Tasks that ask together share a round trip."""
-        asked = moment.asked.get()
-        if asked is None or self not in asked:
+        asked, mark = moment.asked.get(), self._mark
+        if asked is None or mark not in asked:
             too_early = self._questions
             async with self._asking:
                 if self._last_answered <= too_early:
@@ -104,8 +106,12 @@ class PostgresDatabase:
                     await self._ask()
                     self._last_answered = self._questions
             if asked is not None:
-                asked.add(self)
+                asked.add(mark)
         return self._state
+
+    def doubt_state(self) -> None:
+        """Even a search that has asked already must ask again."""
+        self._mark = object()
 
     async def _ask(self) -> None:
         old = self._state

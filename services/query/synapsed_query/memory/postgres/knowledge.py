@@ -60,13 +60,18 @@ class PostgresKnowledge:
 class PostgresGraphVectorQueue(SqlGraphVectorQueue):
     def __init__(self, database: PostgresDatabase, store_id: str) -> None:
         super().__init__(database)
-        self._state = database.state
+        self._postgres = database
         self._store_id = store_id
 
     async def pending(self, model: str, limit: int) -> list[tuple[Waiting, str]]:
-        state = await self._state()
+        state = await self._postgres.state()
         *_, done = state.graph_models.get(model, (0,))
-        return await super().pending(model, limit) if done < state.last_text_id else []
+        if done >= state.last_text_id:
+            return []
+        waiting = await super().pending(model, limit)
+        # Another process may just have made the vectors that are not among these.
+        self._postgres.doubt_state()
+        return waiting
 
     async def _insert(
         self, connection: Sql, model_id: int, text_ids: list[int], vectors: Vectors

@@ -63,8 +63,7 @@ class PostgresMemoryEdits(SqlMemoryEdits):
     dialect = Dialect(
         in_list="= ANY(?)",
         listed=list,
-        has_tag="""m.tags != '[]' AND EXISTS (SELECT FROM json_array_elements_text(m.tags::json) tag
-            WHERE lower(tag COLLATE "C") = lower(? COLLATE "C"))""",
+        has_tag='lower(m.tags COLLATE "C")::jsonb @> jsonb_build_array(lower(? COLLATE "C"))',
         json_rows="coalesce(json_agg(json_build_array({})), '[]')",
     )
 

@@ -73,6 +73,8 @@ CREATE TABLE memories (
 CREATE INDEX ON memories (project_id, importance, updated_at, entry);
 CREATE INDEX ON memories (project_id, updated_at, entry);
 CREATE INDEX ON memories (statement);
+CREATE INDEX ON memories USING gin ((lower(tags COLLATE "C")::jsonb) jsonb_path_ops)
+    WITH (gin_pending_list_limit = 64);
 CREATE INDEX ON memories (expires_at) WHERE expires_at IS NOT NULL;
 
 CREATE TABLE snapshots (digest text COLLATE "C" PRIMARY KEY, text text NOT NULL);
