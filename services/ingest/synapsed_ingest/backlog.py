@@ -8,6 +8,8 @@ from synapsed_shared.roles import role_of
 
 # Large enough that the queue costs little, small enough that a save never waits long.
 _BATCH_BYTES = 256 * 1024
+# The files of a branch switch are all waited for, so the parsers should finish together.
+_SAVED_BATCH_BYTES = 96 * 1024
 _BYTES_PER_FILE = 1024
 # Up to here a draft would gain a second at most, and cost a quarter more work.
 _UNDRAFTED_BYTES = 3 * 2**20
@@ -71,7 +73,7 @@ class Backlog:
 
     def take(self, *, saved_only: bool) -> dict[str, bool]:
         """The next batch, with whether each file is for a draft. Empty when nothing can start."""
-        batch = self._take(self._saved)
+        batch = self._take(self._saved, _SAVED_BATCH_BYTES)
         self._taken_saves.update(batch)
         if not batch and not saved_only:
             drafts = self._take(self._unseen) if self._bytes_until_drafts <= 0 else None
@@ -87,10 +89,10 @@ class Backlog:
             del self._taken[path]
             self._taken_saves.discard(path)
 
-    def _take(self, waiting: dict[str, int]) -> dict[str, bool]:
+    def _take(self, waiting: dict[str, int], limit: int = _BATCH_BYTES) -> dict[str, bool]:
         batch, size = {}, 0
         for path, file_size in waiting.items():
-            if size >= _BATCH_BYTES:
+            if size >= limit:
                 break
             if path not in self._taken:
                 batch[path] = waiting is self._unseen and language_of(path) in LANGUAGES

@@ -79,6 +79,10 @@ class Hints:
             self._put_off_until = time.monotonic() + _IGNORED_PAUSE_SECONDS
         return unchecked
 
+    def is_due(self, files: int) -> bool:
+        """Whether there is something to look at that wakes nobody."""
+        return bool(self._put_off) or self.timer_is_due(files)
+
     def timer_is_due(self, files: int) -> bool:
         interval = min(self._rescan_seconds, _BLIND_RESCAN_SECONDS if self.problem else 1e9)
         interval *= max(1, files / _FILES_PER_INTERVAL)

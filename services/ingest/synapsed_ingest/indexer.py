@@ -42,6 +42,8 @@ _CARDS_PER_JOB = 256
 # Edges and vectors wait for a large backlog of files, but not for one file that keeps changing.
 _SMALL_BACKLOG = 8
 _TICK_SECONDS = 1.0
+# With nothing to do, only so often is the index itself looked at.
+_RESTING_TICKS = 5
 _TIDY_AFTER_SECONDS = 2.0
 _EVENT_DELAY_NANOSECONDS = 2 * 10**9
 
@@ -130,13 +132,7 @@ class Indexer:
         folder = file_identity(self._root)
         while True:
             self._wake.clear()
-            # Watches follow a folder that moves with its parent, and no event says so.
-            if (now := file_identity(self._root)) is None:
-                self._hints.check()  # which fails, saying that the folder is gone
-            elif now != folder:
-                raise IndexLost(f"The index of {self._root} is of a folder that has moved.")
-            if not self._writer.is_in_place():
-                raise IndexLost(f"The index of {self._root} was deleted.")
+            self._check_in_place(folder)
             await self._look_at_disk()
             await self._store_parsed()
             self._start_parsing()
@@ -153,9 +149,22 @@ class Indexer:
             if self._tidy_at and time.monotonic() > self._tidy_at and state == "ready":
                 self._tidy_at = None
                 await self._write(self._writer.tidy)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_TICK_SECONDS):
-                    await self._wake.wait()
+            for _ in range(_RESTING_TICKS if state == "ready" and not self._tidy_at else 1):
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_TICK_SECONDS):
+                        await self._wake.wait()
+                if self._wake.is_set() or self._hints.is_due(len(self._known)):
+                    break
+                self._check_in_place(folder)
+
+    def _check_in_place(self, folder: object) -> None:
+        # Watches follow a folder that moves with its parent, and no event says so.
+        if (now := file_identity(self._root)) is None:
+            self._hints.check()  # which fails, saying that the folder is gone
+        elif now != folder:
+            raise IndexLost(f"The index of {self._root} is of a folder that has moved.")
+        if not self._writer.is_in_place():
+            raise IndexLost(f"The index of {self._root} was deleted.")
 
     async def _look_at_disk(self) -> None:
         if self._served != self._record:

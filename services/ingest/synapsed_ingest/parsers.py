@@ -36,10 +36,9 @@ class ParserPool:
             await self.close()
         if not self._last_used:
             self._last_used = time.monotonic()
-            await self._pool.start_ahead(1)
             # A language's first file costs as much as its next fifty.
             usual = self._suffixes.most_common(_WARM_LANGUAGES)
-            await self._pool.attempt([SourceFile(f"a.{suffix}", b"a\n") for suffix, _ in usual])
+            await self._pool.map([SourceFile(f"a.{suffix}", b"a\n") for suffix, _ in usual])
 
     async def close(self) -> None:
         await self._pool.close()

@@ -33,8 +33,7 @@ class Resolving:
         if workspace.cached_files > MAX_CACHED_FILES or workspace.cached_reads > _MAX_CACHED_READS:
             workspace.clear()
         with self._storage.transaction():
-            resolved = None if self._storage.is_pending(path) else self._resolve(path)
-        return resolved
+            return None if self._storage.is_pending(path) else self._resolve(path)
 
     def close(self) -> None:
         self._workspace.clear()

@@ -1,6 +1,7 @@
 """The graph's SQL: the public `edges` and `unbound`, and the tables that keep them up to date."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 import apsw
 import msgspec
@@ -55,7 +56,7 @@ class GraphStorage:
         with self._db:
             self._db.execute(_SCHEMA)
 
-    def transaction(self) -> apsw.Connection:
+    def transaction(self) -> AbstractContextManager[object, None]:
         return self._db
 
     def take_pending(self, limit: int) -> list[str]:
