@@ -89,6 +89,10 @@ async def assert_only_code_answers(synapse, cause=""):
     assert cause in warning
     assert PASSWORD not in warning
     assert (await synapse.graph_neighbors("src/auth.py::refresh")).neighbors
+    assert "return token" in (await synapse.read("src/auth.py::refresh")).content
+    assert (await synapse.brief(paths=["src/auth.py::refresh"])).code
+    assert warning[:20] in str((await synapse.impact("src/auth.py::refresh")).warnings)
+    assert (await synapse.status()).workspaces
     for call in (synapse.recall, synapse.read_graph, lambda: synapse.remember("lost")):
         with pytest.raises(Unavailable, match="Cannot use PostgreSQL"):
             await call()

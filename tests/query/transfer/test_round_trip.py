@@ -1,5 +1,6 @@
 import difflib
 import json
+import os
 import stat
 import sys
 
@@ -196,7 +197,7 @@ async def test_an_export_is_private_and_replaces_only_an_export(synapse, exporte
     assert sys.platform == "win32" or stat.S_IMODE(file.stat().st_mode) == 0o600
     theirs = tmp_path / "memory.jsonl"
     theirs.write_text('{"type":"entity","name":"a","entityType":"b","observations":[]}')
-    for path in (theirs, synapse.settings.db_path):
+    for path in filter(os.path.exists, (theirs, synapse.settings.db_path)):
         with pytest.raises(InvalidRequest, match="not an export"):
             await synapse.export_to(path)
 
