@@ -12,6 +12,7 @@ from typing import Any
 from benchmarks import figures, peers
 from benchmarks.breadth_cases import CASES, Case, Scene
 from benchmarks.figures import progress
+from benchmarks.footprint import Footprint
 from benchmarks.releases import source_release
 from benchmarks.serving import forget_memory, serving, store_of, wait_until_ready
 from benchmarks.timing import milliseconds
@@ -49,6 +50,10 @@ async def run(work: Path, size: str, only_prepare: bool = False) -> None:
         database = store_of(tool).database
         api = await stack.enter_async_context(Synapse(Settings(), db_path=database, workspace=root))
         await api.embedder()
+        # A first search sets off work in the background, which would slow the first rows.
+        await api.hybrid_query(scene.phrase())
+        await peers.call(mcp, "synapse_hybrid_query", query=scene.phrase())
+        await asyncio.to_thread(Footprint(database.parent).settle)
 
         def callers(operation: Operation[Any, Any]) -> dict[str, Caller]:
             # In threads: a blocked loop would keep a transaction of the API's open.

@@ -2,12 +2,15 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import psutil
 
 _SAMPLE_SECONDS = 0.25
+_QUIET_CORES = 0.06
+_SETTLE_SECONDS = 30
 
 
 class Footprint:
@@ -27,6 +30,18 @@ class Footprint:
 
     def descriptors(self) -> int:
         return round(self._total(lambda process: process.num_fds()))
+
+    def settle(self) -> None:
+        """Wait for a second in which they, and our other threads, do next to nothing."""
+
+        def spent() -> float:
+            return self.cpu_seconds() + time.process_time() - time.thread_time()
+
+        for _ in range(_SETTLE_SECONDS):
+            before = spent()
+            time.sleep(1)
+            if spent() - before < _QUIET_CORES:
+                return
 
     @contextlib.contextmanager
     def sampling(self) -> Iterator[None]:

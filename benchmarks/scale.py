@@ -1,5 +1,6 @@
 """A tree ten times Django's size beside Django: cost of indexing, resuming, and search."""
 
+import asyncio
 import contextlib
 import json
 import resource
@@ -109,6 +110,7 @@ class Scale:
                 service = stack.enter_context(serving(tool, "query"))
                 client = await stack.enter_async_context(mcp_over_http(service, root, "SSE"))
                 await _until_model_is_used(client)
+                await asyncio.to_thread(Footprint(self._home(size)).settle)
                 searches.append(partial(_search, client, Workload(root).queries()))
             await interleaved(searches, _SEARCHES // 10)
             for size, times in zip(

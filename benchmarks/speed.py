@@ -213,6 +213,7 @@ async def _time_searches(trial: Trial, stdio: Client, semble: Trial | None) -> l
     """Each transport and semble in turns, then the floor. Returns our times over stdio."""
     service = read_presence(store_of(trial.tool))
     assert service
+    await asyncio.to_thread(trial.footprint.settle)
     async with contextlib.AsyncExitStack() as stack:
         clients = {"stdio": stdio}
         for transport in ("SSE", "Streamable HTTP"):

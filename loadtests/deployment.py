@@ -43,6 +43,7 @@ class Deployment:
             endpoints = [Endpoint(port, service.token, self.root) for port in ports]
             for endpoint in endpoints:
                 _wait_for_model(endpoint)
+            self.footprint.settle()
             yield endpoints
 
     def sample(self) -> dict[str, float]:
