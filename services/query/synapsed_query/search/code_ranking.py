@@ -1,6 +1,5 @@
 """Scoring the nodes of an index against a query. docs/search.md explains each signal."""
 
-import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -24,14 +23,8 @@ _ABOUT_TESTS = re.compile(
     r"(?:\b|_)(?:test|spec|example|benchmark|vendor(?:ed)?)s?(?:\b|_)", re.IGNORECASE
 )
 _ABOUT_PROSE = re.compile(r"\b(?:docs|readme|changelog|guide|tutorial|release notes)\b", re.I)
-# People wrap these around the subject of a question. Code seldom has them, so they look rare.
-_FILLER = frozenset(
-    "based handled handling implementation implemented internally internals logic management "  # noqa: SIM905
-    "mechanism through used using via work works".split()
-)
 _MAX_NAMES = 32
 _MAX_NAME_WORDS = 6
-_MAX_PAIRS = 16
 _MAX_QUOTING = 200
 # Fewer words than this can stand in a row by chance.
 _SURE_QUOTATION = 5
@@ -53,24 +46,22 @@ def _factor(value: float) -> Any:
 class Weights:
     """As ``python -m benchmarks fit`` prints them."""
 
-    bm25: float = _weight(1.01)
-    filler: float = _factor(0.7)
-    joined_words: float = _weight(0.47)
-    definition: float = _weight(0.96)
-    quotation: float = _weight(1.11)
-    file_words: float = _weight(0.35)
-    file_name: float = _weight(0.33)
-    folder: float = _weight(0.28)
-    cosine: float = _weight(0.36)
-    neighbour: float = _weight(0.24)
-    member: float = _weight(0.31)
-    tests_and_examples: float = _factor(0.79)
-    prose_and_data: float = _factor(0.56)
-    superseded: float = _factor(0.55)
-    not_a_function: float = _factor(0.89)
-    length: float = _factor(1.82)
-    file_users: float = _factor(1.12)
-    file_depth: float = _factor(0.95)
+    bm25: float = _weight(1.03)
+    definition: float = _weight(0.8)
+    quotation: float = _weight(1.13)
+    file_words: float = _weight(0.31)
+    file_name: float = _weight(0.39)
+    folder: float = _weight(0.23)
+    cosine: float = _weight(0.34)
+    neighbour: float = _weight(0.26)
+    member: float = _weight(0.26)
+    tests_and_examples: float = _factor(0.74)
+    prose_and_data: float = _factor(0.51)
+    superseded: float = _factor(0.62)
+    not_a_function: float = _factor(0.9)
+    length: float = _factor(1.75)
+    file_users: float = _factor(1.14)
+    file_depth: float = _factor(0.94)
     long_file_name: float = _factor(0.91)
     same_file: float = _factor(0.65)
 
@@ -87,32 +78,21 @@ async def lexical_scores(
 ) -> Scores:
     """What a node's own words, its file's words and its path say. ``priors`` are 0 to exclude."""
     w = WEIGHTS
-    tokens = query_tokens(text)
-    pairs = _joined_pairs(tokens)
-    postings = await table.postings(snapshot, [*words, *pairs])
-    found = {word: each for word, each in zip(words, postings, strict=False) if len(each.slots)}
-    filler = index_words(" ".join(t for t in tokens if t.lower() in _FILLER)).split()
-    worths = [
-        _rarity(len(each.slots), table.node_count) * (w.filler if word in filler else 1)
-        for word, each in found.items()
-    ]
+    found = [each for each in await table.postings(snapshot, words) if len(each.slots)]
+    rarities = [_rarity(len(each.slots), table.node_count) for each in found]
     # Words that the index lacks cannot be matched, but a query made mostly of them is not for it.
-    total = (sum(worths) or 1) * math.sqrt(len(words) / max(len(found), 1))
-    shares = [(each, worth / total) for each, worth in zip(found.values(), worths, strict=True)]
+    total = (sum(rarities) or 1) * math.sqrt(len(words) / max(len(found), 1))
+    shares = [(each, rarity / total) for each, rarity in zip(found, rarities, strict=True)]
     scores = np.zeros(len(table.ids), np.float32)
     for (slots, strength, *_), share in shares:
         scores[slots] += share * (w.bm25 or 1e-6) * strength
-    for slots, strength, *_ in postings[len(words) :]:
-        if len(slots):
-            share = _rarity(len(slots), table.node_count) / total
-            scores[slots] += share * w.joined_words * strength
     matched = np.flatnonzero(scores > 0)
     scores[matched] += _file_scores(table, words, shares)[table.file[matched]]
-    for node_id, fit in (await _definitions(snapshot, text, tokens)).items():
+    for node_id, fit in (await _definitions(snapshot, text)).items():
         scores[table.slots_of([node_id])] += w.definition * fit
     scores *= priors
     # Whoever quotes a line wants that line, in whatever kind of file.
-    if len(found) == len(words) and len(_having_all(list(found.values()))):
+    if len(found) == len(words) and len(_having_all(found)):
         quoted = table.slots_of(
             await ranking_rows.quoting(snapshot, index_words(text), _MAX_QUOTING)
         )
@@ -159,7 +139,7 @@ def priors(table: NodeTable, text: str) -> Scores:
 def _longness(table: NodeTable) -> Scores:
     """From -0.5 for one line to 0.5 for 150 or more."""
     logarithms = np.log(np.maximum(table.lines, 1), dtype=np.float32)
-    longness: Scores = np.minimum(logarithms / 5, 1) - 0.5
+    longness: Scores = np.minimum(logarithms / 5 - 0.5, 0.5, dtype=np.float32)
     return longness
 
 
@@ -194,7 +174,7 @@ def _file_scores(
     return scores
 
 
-async def _definitions(snapshot: Snapshot, text: str, tokens: list[str]) -> dict[int, float]:
+async def _definitions(snapshot: Snapshot, text: str) -> dict[int, float]:
     """By node id, up to 1: how much of the query is a symbol's name, and how exactly."""
     names = [_SEPARATOR.sub(".", name) for name in _IDENTIFIER.findall(text)[:_MAX_NAMES]]
     worths = dict.fromkeys(names, 1.0)
@@ -203,7 +183,8 @@ async def _definitions(snapshot: Snapshot, text: str, tokens: list[str]) -> dict
         snake = "_".join(names)
         spellings = ["".join(names), snake, "_" + snake] if len(names) <= _MAX_NAME_WORDS else []
         mentioned = filter(_LOOKS_LIKE_CODE.search, names)
-        worths = dict.fromkeys(spellings, 0.7) | dict.fromkeys(mentioned, 1 / len(tokens))
+        share = 1 / len(query_tokens(text))
+        worths = dict.fromkeys(spellings, 0.7) | dict.fromkeys(mentioned, share)
     last_parts = {name: name.rpartition(".")[2] for name in worths}
     rows = await ranking_rows.definitions(snapshot, list(last_parts.values())) if worths else []
     scores: dict[int, float] = {}
@@ -229,14 +210,6 @@ def _having_all(postings: Sequence[Postings]) -> NDArray[np.int32]:
     for other in others:
         slots = slots[other.take(other.searchsorted(slots), mode="clip") == slots]
     return slots
-
-
-def _joined_pairs(tokens: list[str]) -> list[str]:
-    """Neighbouring words as one identifier: "form data" finds FormData and formdata.py."""
-    joined = (
-        index_words((a + b).lower()).rpartition(" ")[2] for a, b in itertools.pairwise(tokens)
-    )
-    return list(dict.fromkeys(filter(None, joined)))[:_MAX_PAIRS]
 
 
 def _rarity(having: int, total: int) -> float:
