@@ -110,6 +110,9 @@ RESCUE = "; an exclude pattern that starts with ! brings it back"
 # The problem of a file of code that has been read for its words, and waits to be read in full.
 DRAFT = "only its words are indexed so far, and its symbols are on their way"
 
+_BLOCK_LINES = 256
+_BLOCKS = msgspec.msgpack.Decoder(list[memoryview])
+
 State = Literal["indexing", "embedding", "ready", "failed"]
 
 
@@ -172,8 +175,29 @@ def folder_of(path: str) -> str:
 
 
 def pack_text(text: str) -> bytes:
-    return zstandard.compress(text.encode(), 3)
+    """In blocks of lines, so that showing a hit unpacks little of a long file."""
+    lines, compress = text.encode().split(b"\n"), zstandard.ZstdCompressor(3).compress
+    starts = range(0, len(lines), _BLOCK_LINES)
+    return msgspec.msgpack.encode(
+        [compress(b"\n".join(lines[start : start + _BLOCK_LINES])) for start in starts]
+    )
 
 
 def unpack_text(packed: bytes) -> str:
-    return zstandard.decompress(packed).decode()
+    """Raises ZstdError if it is damaged."""
+    return _unpack(packed, slice(None))
+
+
+def unpack_lines(packed: bytes, first: int, last: int) -> list[str]:
+    """From 1, and inclusive."""
+    block, skipped = divmod(first - 1, _BLOCK_LINES)
+    end = last - block * _BLOCK_LINES
+    return _unpack(packed, slice(block, -(-last // _BLOCK_LINES))).split("\n", end)[skipped:end]
+
+
+def _unpack(packed: bytes, blocks: slice) -> str:
+    try:
+        decompress = zstandard.ZstdDecompressor().decompress
+        return b"\n".join(map(decompress, _BLOCKS.decode(packed)[blocks])).decode()
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise zstandard.ZstdError(error) from error

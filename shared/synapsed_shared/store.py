@@ -9,7 +9,7 @@ from pathlib import Path
 from synapsed_shared.errors import InvalidRequest
 
 # Part of each index's file name. Raise it when the schema, or what is derived into it, changes.
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 # In the header of every memory database.
 APPLICATION_ID = int.from_bytes(b"SYNd")
 HEARTBEAT_SECONDS = 1.0

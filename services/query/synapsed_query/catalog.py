@@ -24,6 +24,8 @@ from synapsed_shared.workspaces import WorkspaceRecord, read_records
 
 # File times are coarse: a folder changed this recently may change again under the same time.
 _SETTLED_NANOSECONDS = 50_000_000
+# Git configs are checked less often the more there are, so that a request pays for few of them.
+_SECONDS_PER_CONFIG = 0.001
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,8 @@ class Catalog:
         self._store = store
         self._lock = asyncio.Lock()
         self._signature: object = None
+        self._configs: list[int] = []
+        self._configs_due = 0.0
         self._projects: dict[str, Project] = {}
         self._workspaces: list[Workspace] = []
         self._identities: dict[str, tuple[object, Identity]] = {}
@@ -155,8 +159,10 @@ class Catalog:
         changed = _modified(self._store.workspaces)
         if time.time_ns() - changed < _SETTLED_NANOSECONDS:
             return object()
-        configs = [_modified(identity.config) for _, identity in self._identities.values()]
-        return changed, configs, await self.registry.revision()
+        if (now := time.monotonic()) >= self._configs_due:
+            self._configs = [_modified(each.config) for _, each in self._identities.values()]
+            self._configs_due = now + _SECONDS_PER_CONFIG * len(self._configs)
+        return changed, self._configs, await self.registry.revision()
 
     async def _reload(self) -> None:
         records = read_records(self._store)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,12 @@ from synapsed_query.code.table import NodeTable
 from synapsed_query.connection import Connection, Parameters
 from synapsed_shared.damage import report_damage
 from synapsed_shared.errors import Unavailable
-from synapsed_shared.index_format import SCHEMA, unpack_text
+from synapsed_shared.index_format import SCHEMA, unpack_lines
 from synapsed_shared.store import file_identity
 
 _WORTH_WARMING = 10_000
 _COMMON_WORD_NODES = 150
+_LULL_SECONDS = 0.03
 
 
 class Index:
@@ -36,6 +38,7 @@ class Index:
         self._probe: apsw.Connection | None = None
         self._probed: object = None
         self._opened = 0
+        self._searched = 0.0
         self._warmed: object = None
         self._warming: asyncio.Task[None] | None = None
 
@@ -50,11 +53,11 @@ class Index:
         async with self._open() as connection, connection.alone():
             return await connection.rows(sql, parameters)
 
-    def unpack(self, packed: bytes) -> str:
-        """The text in what :meth:`rows` has read. SQLite cannot see damage inside a value."""
+    def unpack(self, packed: bytes, first: int, last: int) -> list[str]:
+        """Lines of a text that :meth:`rows` has read. SQLite cannot see damage inside a value."""
         try:
-            return unpack_text(packed)
-        except (zstandard.ZstdError, UnicodeDecodeError) as error:
+            return unpack_lines(packed, first, last)
+        except zstandard.ZstdError as error:
             raise self._damaged(self._identity, error) from error
 
     def version(self) -> tuple[int, int]:
@@ -110,8 +113,8 @@ class Index:
         return self._table
 
     def warm_up(self) -> None:
-        """Read the common words in the background: each would slow the first search to use it."""
-        table = self._table
+        """Read the common words between searches: each would slow the first one to use it."""
+        table, self._searched = self._table, time.monotonic()
         is_due = self._warmed is not table.postings_cache and table.node_count > _WORTH_WARMING
         is_busy = table.versions.progress.state == "indexing" or self._warming
         if is_due and not is_busy:
@@ -120,6 +123,7 @@ class Index:
 
     async def _read_common_words(self) -> None:
         try:
+            await self._lull()
             words = await ranking_rows.common_words(self.rows, _COMMON_WORD_NODES)
             totals = itertools.accumulate(count for _, count in words)
             fitting = [
@@ -132,11 +136,16 @@ class Index:
                     if table.postings_cache is not self._warmed:
                         return
                     await table.postings(snapshot, [word for word, _ in group])
-                await asyncio.sleep(0)
+                await self._lull()
         except Unavailable:
             pass  # the next search says why
         finally:
             self._warming = None
+
+    async def _lull(self) -> None:
+        await asyncio.sleep(0)
+        while (left := self._searched + _LULL_SECONDS - time.monotonic()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(left)
 
     async def close(self) -> None:
         if warming := self._warming:

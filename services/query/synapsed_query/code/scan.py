@@ -11,8 +11,8 @@ from synapsed_shared.vectors import Vectors, quantize
 Slots = NDArray[np.intp]
 Scores = NDArray[np.float32]
 
-# Of Django's 57,000 vectors, this many hold 99.9% of a query's nearest ten.
-SHORTLIST = 3_000
+# Of Django's 57,000 vectors, this many hold 99.7% of a query's nearest ten.
+_SHORTLIST = 2_000
 _SHORTLIST_SHARE = 0.02
 _SAMPLE_EVERY = 16
 
@@ -60,7 +60,7 @@ class VectorScan:
 
         Comparing signs alone reads an eighth of the memory that the cosines would.
         """
-        wanted = max(SHORTLIST, int(_SHORTLIST_SHARE * len(priors)))
+        wanted = max(_SHORTLIST, int(_SHORTLIST_SHARE * len(priors)))
         if self.width != len(vector):
             return np.zeros(0, np.intp)
         if np.count_nonzero(priors[::_SAMPLE_EVERY]) * _SAMPLE_EVERY > 2 * wanted:
@@ -70,16 +70,18 @@ class VectorScan:
                 return np.flatnonzero(likeness >= least)
         return np.flatnonzero(priors > 0)
 
-    def _likeness(self, vector: Vectors, count: int) -> NDArray[np.int16]:
+    def _likeness(self, vector: Vectors, count: int) -> Scores:
         """Roughly in proportion to the cosine. The query's weaker half would add mostly noise."""
         sizes = np.abs(vector)
         strong = sizes >= np.sort(sizes)[len(sizes) // 2]
-        likeness = np.full(count, np.count_nonzero(strong) // 2, np.int16)
+        compared = np.count_nonzero(strong)
+        distances = np.zeros(count, np.min_scalar_type(compared))
         differing = np.empty(count, np.uint64)
         for signs, own, mask in zip(self._signs, _bits(vector > 0), _bits(strong), strict=True):
             np.bitwise_xor(signs[:count], own, out=differing)
             differing &= mask
-            likeness -= np.bitwise_count(differing)
+            distances += np.bitwise_count(differing)
+        likeness: Scores = np.float32(compared / 2) - distances.astype(np.float32)
         return likeness
 
 

@@ -14,7 +14,7 @@ from synapsed_query.context import Context
 from synapsed_query.search import code_ranking as ranking
 from synapsed_query.search.code_neighbours import Nearness, Step, nearness
 from synapsed_query.search.commits import raise_named_commits, surplus_commits
-from synapsed_query.search.excerpts import Excerpts, Lines
+from synapsed_query.search.excerpts import Excerpts
 from synapsed_query.search.source import (
     CHANNEL_DEPTH,
     Candidates,
@@ -215,9 +215,7 @@ class CodeSource:
         found = await nodes_with_texts(self._workspace.index.rows, [*keys, *ends], matched, keys)
         nodes = {node.key: node for node, _ in found if node.type != "piece"}
         pieces = {node.key: node for node, _ in found if node.type == "piece"}
-        packed = {node.file_id: text for node, text in found if text}
-        unpack = self._workspace.index.unpack
-        texts = {file_id: Lines(unpack(text)) for file_id, text in packed.items()}
+        texts = {node.file_id: text for node, text in found if text}
         excerpts = Excerpts(query.words or query_words(query.text))
         hits: list[Hit | None] = []
         for key in keys:
@@ -232,7 +230,7 @@ class CodeSource:
         return hits
 
     def _hit(
-        self, node: Node, piece: Node | None, texts: dict[int, Lines], excerpts: Excerpts
+        self, node: Node, piece: Node | None, texts: dict[int, bytes], excerpts: Excerpts
     ) -> Hit:
         scope = node.scope(self._workspace.project.name)
         shown = piece if piece and node.type == "file" else node
@@ -240,8 +238,8 @@ class CodeSource:
         if node.file_id in texts:
             part = piece or node
             last = min(part.end_line, part.start_line + _EXCERPT_LINES)
-            text = texts[node.file_id].between(part.start_line, last)
-            content = excerpts.of(text, part.start_line, node.signature)
+            lines = self._workspace.index.unpack(texts[node.file_id], part.start_line, last)
+            content = excerpts.of(lines, part.start_line, node.signature)
         asked = self._targets if self._selection.is_scoped else []
         return Hit(
             entity_id=entity_id(self._workspace, node.key),

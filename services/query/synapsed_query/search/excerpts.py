@@ -2,24 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from synapsed_shared.words import index_words
 
 _LINES = 3
 _WIDTH = 120
-
-
-class Lines:
-    """A file's lines by number, without making a string of each."""
-
-    def __init__(self, text: str) -> None:
-        self._data = f"\n{text}\n".encode()
-        self._breaks = (np.frombuffer(self._data, np.uint8) == ord("\n")).nonzero()[0]
-
-    def between(self, first: int, last: int) -> str:
-        start, stop = self._breaks.take((first - 1, last), mode="clip").tolist()
-        return self._data[start + 1 : stop].decode()
 
 
 class Excerpts:
@@ -30,9 +16,9 @@ class Excerpts:
         # Stemming may change a word's last letter; the rest is in the line as written.
         self._stems = {w[:-1] if len(w) > 4 or w[1:].endswith("i") else w for w in words}
 
-    def of(self, text: str, first_number: int, known: str) -> str:
+    def of(self, lines: list[str], first_number: int, known: str) -> str:
         """Numbered lines, the best first. A line that only repeats ``known`` comes last."""
-        lines = text.split("\n")
+        text = "\n".join(lines)
         folded = text.lower()
         if not text.isascii():
             folded = "\n".join(s.lower() if s.isascii() else index_words(s) for s in lines)
