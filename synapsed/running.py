@@ -26,6 +26,8 @@ def run_query(
     from synapsed_query.server.main import serve
 
     gc.freeze()
+    # Requests make many objects and few cycles.
+    gc.set_threshold(20_000)
     gc.enable()
     with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
         service = serve(settings, on_listening, tools=tools, on_demand=on_demand)

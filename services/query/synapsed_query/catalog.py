@@ -68,7 +68,8 @@ class View:
         if self.own and self.own.project == project:
             return self.own
         candidates = [workspace for workspace in self.workspaces if workspace.project == project]
-        return next((w for w in candidates if w.root.is_dir()), next(iter(candidates), None))
+        present = (w for w in candidates if len(candidates) == 1 or w.root.is_dir())
+        return next(present, next(iter(candidates), None))
 
     def default_projects(self) -> list[Project]:
         """What a read with no scopes covers."""
