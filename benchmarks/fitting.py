@@ -18,14 +18,16 @@ from synapsed_query.search.source import CHANNEL_DEPTH, Candidates, Hit, Query, 
 
 Floats = NDArray[np.float64]
 
-# same_file acts on the order and not on the scores, so it has no slope to fit by.
-_SIGNALS = [field for field in dataclasses.fields(Weights) if field.name != "same_file"]
+# same_file acts on the order and not on the scores, so it has no slope to fit by. coverage matters
+# most in a small project, and against memories, neither of which these sets have.
+_HELD = ("same_file", "coverage")
+_SIGNALS = [field for field in dataclasses.fields(Weights) if field.name not in _HELD]
 # A factor is fitted as its logarithm, so that 0 turns off either kind of signal.
 _IS_FACTOR = np.array([field.metadata["off"] == 1 for field in _SIGNALS])
 _NUDGE = 0.01
 # Scores become odds at this rate. It sets the scale of the weights, and so how code fares
 # against memories: see docs/benchmarks/memory.md.
-_SHARPNESS = 17.5
+_SHARPNESS = 17.2
 # Keeps a hopeless query from pulling at the weights.
 _LEAST_CHANCE = 0.03
 _PULL_TO_ZERO = 0.01

@@ -9,6 +9,7 @@ APP = {
     "client/v2/paging.py": "def next_page(cursor): ...",
     "legacy/money.py": "def round_price(price): ...",
     "shop/money.py": "def round_price(price): ...",
+    "tests/deep/down/test_many_things.py": "def _crates(): ...",
     "shop/limits.py": "RETRY_LIMIT = 3",
     "shop/report.py": f"from shop.limits import RETRY_LIMIT\n\ndef summarise():\n{BUSY}",
     "shop/net.py": "def connect():\n    # Tries IPv4 first.\n    return 1\n",
@@ -61,3 +62,7 @@ async def test_a_class_that_matches_lifts_its_members(app):
 
 async def test_a_word_of_one_letter_is_shown_like_any_other(app):
     assert (await by_words(app, "IPv4"))[0].content.startswith("2: # Tries IPv4")
+
+
+async def test_an_exact_name_comes_first_even_from_a_test(app):
+    assert (await first(app, "_crates")).name == "_crates"

@@ -92,10 +92,10 @@ async def file_ids(snapshot: Snapshot) -> NDArray[np.int64]:
 
 
 async def node_page(snapshot: Snapshot, after: int, limit: int) -> list[tuple[Any, ...]]:
-    """id, key, a symbol's parent, file, type, kind, number of lines and vector."""
+    """id, key, a symbol's parent, file, type, kind, line count, privacy and vector."""
     return await snapshot.rows(
         "SELECT n.id, key, iif(type = 'symbol', parent, NULL), file_id, type, kind,"
-        " end_line - start_line + 1, vector FROM nodes n"
+        " end_line - start_line + 1, type = 'symbol' AND name GLOB '_[^_]*', vector FROM nodes n"
         " LEFT JOIN vectors USING (card) WHERE n.id > ? ORDER BY n.id LIMIT ?",
         (after, limit),
     )

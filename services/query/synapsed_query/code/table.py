@@ -35,6 +35,7 @@ class NodeTable:
         self.node_class = np.zeros(0, np.int16)
         self.classes: dict[tuple[str, str], int] = {}
         self.lines = np.zeros(0, np.int32)
+        self.is_private = np.zeros(0, np.bool_)
         self.alive = np.zeros(0, np.bool_)
         self.paths: list[str] = []
         self.file_role = np.zeros(0, np.int8)
@@ -120,7 +121,9 @@ class NodeTable:
 
     def _add_nodes(self, rows: list[tuple[Any, ...]]) -> None:
         start = len(self.ids)
-        ids, keys, parents, file_ids, types, kinds, lines, vectors = zip(*rows, strict=True)
+        ids, keys, parents, file_ids, types, kinds, lines, private, vectors = zip(
+            *rows, strict=True
+        )
         classes = [
             self.classes.setdefault(pair, len(self.classes))
             for pair in zip(types, kinds, strict=True)
@@ -130,6 +133,7 @@ class NodeTable:
         self.file = _extended(self.file, np.searchsorted(self._file_ids, file_ids))
         self.node_class = _extended(self.node_class, classes)
         self.lines = _extended(self.lines, lines)
+        self.is_private = _extended(self.is_private, private)
         # A piece follows its entity in the same file, which may have begun on the page before.
         file_start = int(np.searchsorted(self.file, self.file[start]))
         first_with_key: dict[int, int] = {}

@@ -12,9 +12,10 @@ from synapsed_query.code.table import NodeTable
 _SEEDS = 10
 # A seed with nine tenths of the best one's score has under half of its say.
 _SHARPNESS = 8
+_FAIR_MATCH = 0.6
 _FRONTIER = 20
 # A match more often hands the work on to what it uses than does it for its callers or its owner.
-_INWARD = 0.25
+_INWARD = 0.1
 _TO_OWNER = 0.02
 
 
@@ -59,10 +60,11 @@ async def nearness(
 
 
 def _seeds(matches: dict[int, float]) -> dict[int, float]:
-    """Shares that add up to 1."""
+    """Shares of 1, or of less when even the best is weak: its neighbours must not overtake it."""
     best = [slot for slot in _best(matches, _SEEDS) if matches[slot] > 0]
     says = [math.exp(_SHARPNESS * (matches[slot] / matches[best[0]] - 1)) for slot in best]
-    return {slot: say / sum(says) for slot, say in zip(best, says, strict=True)}
+    whole = min(max(matches.values()) / _FAIR_MATCH, 1) ** 2
+    return {slot: whole * say / sum(says) for slot, say in zip(best, says, strict=True)}
 
 
 async def _pass_on(

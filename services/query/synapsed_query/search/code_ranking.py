@@ -1,5 +1,6 @@
 """Scoring the nodes of an index against a query. docs/search.md explains each signal."""
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -25,13 +26,12 @@ _ABOUT_TESTS = re.compile(
 _ABOUT_PROSE = re.compile(r"\b(?:docs|readme|changelog|guide|tutorial|release notes)\b", re.I)
 _MAX_NAMES = 32
 _MAX_NAME_WORDS = 6
+_MAX_PAIRS = 16
 _MAX_QUOTING = 200
 # Fewer words than this can stand in a row by chance.
 _SURE_QUOTATION = 5
-# What unrelated texts commonly reach.
-_COSINE_FLOOR = 0.1
 # Brings a good hit to about 1, as other sources have it.
-_SCALE = 0.7
+_SCALE = 0.67
 
 
 def _weight(value: float) -> Any:
@@ -46,24 +46,27 @@ def _factor(value: float) -> Any:
 class Weights:
     """As ``python -m benchmarks fit`` prints them."""
 
-    bm25: float = _weight(1.03)
-    definition: float = _weight(0.8)
-    quotation: float = _weight(1.13)
-    file_words: float = _weight(0.31)
-    file_name: float = _weight(0.39)
+    bm25: float = _weight(0.86)
+    coverage: float = _weight(0.2)
+    joined_words: float = _weight(0.62)
+    definition: float = _weight(1.16)
+    quotation: float = _weight(1.24)
+    file_words: float = _weight(0.28)
+    file_name: float = _weight(0.36)
     folder: float = _weight(0.23)
-    cosine: float = _weight(0.34)
-    neighbour: float = _weight(0.26)
-    member: float = _weight(0.26)
-    tests_and_examples: float = _factor(0.74)
-    prose_and_data: float = _factor(0.51)
-    superseded: float = _factor(0.62)
-    not_a_function: float = _factor(0.9)
-    length: float = _factor(1.75)
-    file_users: float = _factor(1.14)
-    file_depth: float = _factor(0.94)
-    long_file_name: float = _factor(0.91)
-    same_file: float = _factor(0.65)
+    cosine: float = _weight(0.42)
+    neighbour: float = _weight(0.24)
+    member: float = _weight(0.37)
+    tests_and_examples: float = _factor(0.83)
+    prose_and_data: float = _factor(0.61)
+    superseded: float = _factor(0.57)
+    not_a_function: float = _factor(0.88)
+    length: float = _factor(1.78)
+    private: float = _factor(1.21)
+    file_users: float = _factor(1.13)
+    file_depth: float = _factor(0.95)
+    long_file_name: float = _factor(0.93)
+    same_file: float = _factor(0.7)
 
 
 WEIGHTS = Weights()
@@ -78,20 +81,26 @@ async def lexical_scores(
 ) -> Scores:
     """What a node's own words, its file's words and its path say. ``priors`` are 0 to exclude."""
     w = WEIGHTS
-    found = [each for each in await table.postings(snapshot, words) if len(each.slots)]
+    postings = await table.postings(snapshot, [*words, *_joined_pairs(text)])
+    found = [each for each in postings[: len(words)] if len(each.slots)]
     rarities = [_rarity(len(each.slots), table.node_count) for each in found]
     # Words that the index lacks cannot be matched, but a query made mostly of them is not for it.
-    total = (sum(rarities) or 1) * math.sqrt(len(words) / max(len(found), 1))
+    total = (sum(rarities) or 1) * math.sqrt(max(len(words) / (len(found) + 1), 1))
     shares = [(each, rarity / total) for each, rarity in zip(found, rarities, strict=True)]
     scores = np.zeros(len(table.ids), np.float32)
     for (slots, strength, *_), share in shares:
-        scores[slots] += share * (w.bm25 or 1e-6) * strength
+        scores[slots] += share * (w.bm25 * strength + w.coverage)
+    for slots, strength, *_ in postings[len(words) :]:
+        if len(slots):
+            share = _rarity(len(slots), table.node_count) / total
+            scores[slots] += share * w.joined_words * strength
     matched = np.flatnonzero(scores > 0)
     scores[matched] += _file_scores(table, words, shares)[table.file[matched]]
-    for node_id, fit in (await _definitions(snapshot, text)).items():
-        scores[table.slots_of([node_id])] += w.definition * fit
     scores *= priors
-    # Whoever quotes a line wants that line, in whatever kind of file.
+    # Whoever names a symbol or quotes a line wants that one, in whatever kind of file.
+    fits = await _definitions(snapshot, text)
+    named = table.slots_of(list(fits))
+    scores[named] += w.definition * np.array(list(fits.values())) * (priors[named] > 0)
     if len(found) == len(words) and len(_having_all(found)):
         quoted = table.slots_of(
             await ranking_rows.quoting(snapshot, index_words(text), _MAX_QUOTING)
@@ -106,7 +115,7 @@ def vector_scores(table: NodeTable, vector: Vectors, slots: Slots) -> Scores:
     asked = np.concatenate([slots, table.owner[slots]])
     own, of_owner = table.vectors.cosines(vector, asked).reshape(2, -1)
     own = np.where(own != 0, own, of_owner)
-    scores: Scores = np.maximum(own - _COSINE_FLOOR, 1e-3 * (own != 0), dtype=np.float32)
+    scores: Scores = np.maximum(own, 1e-3 * (own != 0), dtype=np.float32)
     return scores
 
 
@@ -131,15 +140,17 @@ def priors(table: NodeTable, text: str) -> Scores:
             for _, kind in table.classes
         ]
         by_node = np.array(by_class)[table.node_class] * w.length ** _longness(table)
+        by_node[table.is_private] *= w.private
         table.derived[name] = (by_file[table.file] * by_node).astype(np.float32)
     found: Scores = table.derived[name]
     return found
 
 
 def _longness(table: NodeTable) -> Scores:
-    """From -0.5 for one line to 0.5 for 150 or more."""
-    logarithms = np.log(np.maximum(table.lines, 1), dtype=np.float32)
-    longness: Scores = np.minimum(logarithms / 5 - 0.5, 0.5, dtype=np.float32)
+    """About 0 for a symbol of the project's usual length. It spans 1 from one line to 150."""
+    longness: Scores = np.minimum(np.log(np.maximum(table.lines, 1), dtype=np.float32) / 5, 1)
+    of_symbols = longness[table.alive & (table.parent >= 0)]
+    longness -= of_symbols.mean() if len(of_symbols) else 0
     return longness
 
 
@@ -210,6 +221,13 @@ def _having_all(postings: Sequence[Postings]) -> NDArray[np.int32]:
     for other in others:
         slots = slots[other.take(other.searchsorted(slots), mode="clip") == slots]
     return slots
+
+
+def _joined_pairs(text: str) -> list[str]:
+    """Neighbouring words as one identifier: "form data" finds FormData and formdata.py."""
+    pairs = itertools.pairwise(query_tokens(text))
+    joined = (index_words((a + b).lower()).rpartition(" ")[2] for a, b in pairs)
+    return list(dict.fromkeys(filter(None, joined)))[:_MAX_PAIRS]
 
 
 def _rarity(having: int, total: int) -> float:
