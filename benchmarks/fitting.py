@@ -27,7 +27,7 @@ _IS_FACTOR = np.array([field.metadata["off"] == 1 for field in _SIGNALS])
 _NUDGE = 0.01
 # Scores become odds at this rate. It sets the scale of the weights, and so how code fares
 # against memories: see docs/benchmarks/memory.md.
-_SHARPNESS = 17.2
+_SHARPNESS = 16.5
 # Keeps a hopeless query from pulling at the weights.
 _LEAST_CHANCE = 0.03
 _PULL_TO_ZERO = 0.01

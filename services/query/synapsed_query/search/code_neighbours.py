@@ -12,7 +12,7 @@ from synapsed_query.code.table import NodeTable
 _SEEDS = 10
 # A seed with nine tenths of the best one's score has under half of its say.
 _SHARPNESS = 8
-_FAIR_MATCH = 0.6
+_FAIR_MATCH = 0.63
 _FRONTIER = 20
 # A match more often hands the work on to what it uses than does it for its callers or its owner.
 _INWARD = 0.1

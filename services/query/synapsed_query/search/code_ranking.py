@@ -31,7 +31,7 @@ _MAX_QUOTING = 200
 # Fewer words than this can stand in a row by chance.
 _SURE_QUOTATION = 5
 # Brings a good hit to about 1, as other sources have it.
-_SCALE = 0.67
+_SCALE = 0.7
 
 
 def _weight(value: float) -> Any:
