@@ -22,7 +22,7 @@ from synapsed.presence import (
     stop_service,
 )
 from synapsed_shared import __version__
-from synapsed_shared.errors import Unavailable
+from synapsed_shared.errors import SynapseError, Unavailable
 from synapsed_shared.settings import SECRETS, Settings, variable
 from synapsed_shared.store import Store
 
@@ -34,9 +34,14 @@ def connect(settings: Settings) -> Connection:
     connection = attach(settings.store)
     if connection is None or _is_outdated(connection.service):
         connection = _start(settings)
-    if settings.database_url and not connection.service.has_memory_of(settings):
+    try:
+        if connection.service.has_memory_of(settings):
+            settings.refuse_second_memory()
+        elif settings.database_url:
+            raise other_memory()
+    except SynapseError:
         connection.close()
-        raise other_memory()
+        raise
     for difference in _differences(settings, connection.service):
         notice(f"Note: {difference} Run `synapsed stop` to start it afresh.")
     return connection
@@ -56,6 +61,8 @@ def log_file(store: Store) -> Path:
 
 
 def _start(settings: Settings) -> Connection:
+    # Before an outdated service that does have the URL is stopped.
+    settings.refuse_second_memory()
     store = settings.store
     store.create()
     with start_lock(store):

@@ -88,6 +88,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     def store(self) -> Store:
         return Store(Path(self.db_path))
 
+    def refuse_second_memory(self) -> None:
+        """A client that was merely started without the URL must not fall back on SQLite."""
+        note = self.store.postgres_note
+        if not self.database_url and os.path.exists(note):
+            raise InvalidRequest(
+                f"This store keeps its memory in {note.read_text('utf-8', 'replace')}, but "
+                f"SYNAPSE_DATABASE_URL is not set. Set it or, to use SQLite, delete {note}."
+            )
+
     def __rich_repr__(self) -> list[tuple[str, Any]]:
         fields = msgspec.structs.asdict(self).items()
         return [(name, "***" if value and name in SECRETS else value) for name, value in fields]

@@ -43,6 +43,11 @@ class Store:
         """Touched by the ingest worker while it runs."""
         return self.folder / "ingest.alive"
 
+    @property
+    def postgres_note(self) -> Path:
+        """There once the store has kept its memory in PostgreSQL, and says where."""
+        return self.folder / "uses-postgresql"
+
     def index(self, workspace_id: str) -> Path:
         return self.indexes / f"{workspace_id}.v{INDEX_FORMAT}.db"
 

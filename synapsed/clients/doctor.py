@@ -104,6 +104,7 @@ def _store(settings: Settings) -> Iterator[Finding]:
         detail = f"No database can be made at {database}."
         yield Finding("store", "problem", detail, "Name a file with --db or SYNAPSE_DB_PATH.")
         return
+    settings.refuse_second_memory()
     if locked := [path for path in (nearest, *present) if not os.access(path, os.W_OK)]:
         remedy = "Make it writable, or name another store with SYNAPSE_DB_PATH."
         yield Finding("store", "problem", f"{locked[0]} is read-only.", remedy)
@@ -132,7 +133,8 @@ def _postgres(settings: Settings) -> Iterator[Finding]:
             "postgresql",
             "warning",
             f"The memories in {settings.db_path} are not read while SYNAPSE_DATABASE_URL is set.",
-            "Export them with it unset, import them with it set, and move that file away.",
+            f"Delete {settings.store.postgres_note}, export with the variable unset, import with "
+            "it set, and move the SQLite file away.",
         )
 
 

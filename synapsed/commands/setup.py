@@ -76,8 +76,7 @@ def setup(
     if settings.database_url and not remove:
         notice(
             "SYNAPSE_DATABASE_URL was not written to any file, as it may hold a password. Start "
-            "clients with it in their environment, or keep `synapsed serve` running with it. "
-            "Otherwise they keep memories on this machine only."
+            "clients with it in their environment, or keep `synapsed serve` running with it."
         )
     sys.exit(int(failed))
 

@@ -43,6 +43,7 @@ async def open_service(
 
 
 def open_storage(settings: Settings) -> contextlib.AbstractAsyncContextManager[Storage]:
+    settings.refuse_second_memory()
     if not settings.database_url or settings.demo:
         return open_sqlite(settings.store)
     require_driver()

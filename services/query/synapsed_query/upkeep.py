@@ -14,6 +14,7 @@ from synapsed_shared.store import write_atomically
 
 def migrate(settings: Settings) -> Migration:
     if not settings.database_url:
+        settings.refuse_second_memory()
         return sqlite.migrate(settings.store)
     require_driver()
     from synapsed_query.memory.postgres import upkeep as postgres
@@ -24,6 +25,7 @@ def migrate(settings: Settings) -> Migration:
 def examine(settings: Settings) -> tuple[str, bool]:
     """Where the database is, and whether it has been made. Refuses one that cannot be used."""
     if not settings.database_url:
+        settings.refuse_second_memory()
         file = settings.store.database
         return str(file), file.exists() and sqlite.stored_version(file) > 0
     require_driver()
@@ -54,6 +56,7 @@ def export(
 def backup(settings: Settings, destination: Path | None) -> Path:
     """Of SQLite, a copy of the file. Of PostgreSQL, an export, which either can import."""
     if not settings.database_url:
+        settings.refuse_second_memory()
         return sqlite.backup(settings.store, destination)
     content = export(settings)
     with sqlite.new_backup(settings.store, destination, suffix=".jsonl") as file:

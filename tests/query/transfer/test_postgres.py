@@ -89,4 +89,20 @@ def test_commands_work_on_the_database_that_is_named(tmp_path, postgres, postgre
         assert PASSWORD not in migrated + doctor
 
         del served.environment["SYNAPSE_DATABASE_URL"]
+        served.store.postgres_note.unlink()
         assert "Added: entities 2" in served.cli("import", backup).stdout
+
+
+def test_a_client_without_the_url_cannot_start_a_second_memory(tmp_path, postgres_url):
+    remember = ("remember", "apples", "--scope", "proj:notes")
+    with scratch(tmp_path) as served:
+        served.cli("recall", SYNAPSE_DATABASE_URL=postgres_url)
+        served.cli(*remember)
+        served.cli("stop")
+        for command in (remember, ["serve"], ["import", "-"], ["export"], ["backup"], ["migrate"]):
+            refused = served.cli(*command, check=False)
+            assert refused.returncode == 1
+            assert "keeps its memory in PostgreSQL at 127.0.0.1" in refused.stderr
+        assert not served.store.database.exists()
+        assert PASSWORD not in served.store.postgres_note.read_text()
+        assert "apples" in served.cli("export", SYNAPSE_DATABASE_URL=postgres_url).stdout

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import os
 import uuid
 from collections.abc import AsyncIterator
 
@@ -32,7 +33,7 @@ from synapsed_shared.store import INDEX_FORMAT, Store, write_atomically
 async def open_postgres(url: str, store: Store) -> AsyncIterator[Storage]:
     link = Link(Address(url), session.prepare)
     async with link.open():
-        store_id = await asyncio.to_thread(_identify, store)
+        store_id = await asyncio.to_thread(_enrol, store, link.address.location)
         database = PostgresDatabase(link)
         # If the server is down, the words of the version before serve until the next start.
         with contextlib.suppress(Unavailable):
@@ -53,17 +54,21 @@ async def open_postgres(url: str, store: Store) -> AsyncIterator[Storage]:
         )
 
 
-def _identify(store: Store) -> str:
-    """What tells this store's checkouts from a teammate's at the same path. Blocks."""
+def _enrol(store: Store, location: str) -> str:
+    """Gives what tells this store's checkouts from a teammate's at the same path. Blocks."""
     store.create()
-    file = store.folder / "store-id"
+    file, note = store.folder / "store-id", store.postgres_note
     try:
         with FileLock(store.folder / "migrate.lock", mode=0o600):
             if not (file.exists() and file.read_bytes()):
                 write_atomically(file, uuid.uuid4().hex.encode())
+            if not (note.exists() and note.read_bytes() == os.fsencode(location)):
+                write_atomically(note, os.fsencode(location))
             return file.read_text("ascii", "replace")
     except OSError as error:
-        raise Unavailable(f"Cannot write {file}: {error.strerror}. Check its disk.") from None
+        raise Unavailable(
+            f"Cannot write in {store.folder}: {error.strerror}. Check its disk."
+        ) from None
 
 
 async def _renew_words(database: PostgresDatabase, store_id: str) -> None:
