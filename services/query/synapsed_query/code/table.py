@@ -15,8 +15,10 @@ from synapsed_query.code.scan import VectorScan
 from synapsed_query.code.snapshot import Snapshot, Versions
 
 _PAGE = 10_000
-# Averages and counts over the whole index are worked out again once this share of it has changed.
-_DRIFT = 0.02
+# Averages and counts over the whole index are worked out again once its size has changed by the
+# first share, or the second share of it has been replaced. Saves alone hardly move them.
+_GROWTH = 0.02
+_CHURN = 0.5
 
 
 class NodeTable:
@@ -54,7 +56,7 @@ class NodeTable:
         self.vectors = VectorScan()
         # Changes whenever the nodes do.
         self.edition = 0
-        self._changed = 0
+        self._added = self._settled_count = 0
         self._users_are_behind = True
         self._file_ids = np.zeros(0, np.int64)
 
@@ -92,7 +94,7 @@ class NodeTable:
         self.versions = now
 
     async def _load_nodes(self, snapshot: Snapshot, file_ids: NDArray[np.int64]) -> None:
-        had, had_alive = len(self.ids), self.node_count
+        had = len(self.ids)
         self._add_files(
             await ranking_rows.files_after(snapshot, self._file_ids.max(initial=0).item())
         )
@@ -107,10 +109,12 @@ class NodeTable:
         self.file_sizes = np.diff(self.file_start, append=len(self.ids))
         self.derived = {}
         self.edition += 1
-        added = len(self.ids) - had
-        self._changed += max(added, had_alive + added - self.node_count)
-        if self._changed > _DRIFT * self.node_count or self.node_count < _PAGE:
-            self.postings_cache, self._changed, self._users_are_behind = PostingsCache(), 0, True
+        self._added += len(self.ids) - had
+        count = self.node_count
+        has_grown = abs(count - self._settled_count) > _GROWTH * count
+        if has_grown or self._added > _CHURN * count or count < _PAGE:
+            self.postings_cache, self._users_are_behind = PostingsCache(), True
+            self._added, self._settled_count = 0, count
 
     def _add_files(self, rows: list[tuple[int, str, int]]) -> None:
         for _, path, _ in rows:
