@@ -12,6 +12,8 @@ from synapsed_query.code.table import NodeTable
 _SEEDS = 10
 # A seed with nine tenths of the best one's score has under half of its say.
 _SHARPNESS = 8
+# One with less than this share has too little say to be worth reading its edges.
+_WEAKEST_SEED = 0.6
 _FAIR_MATCH = 0.63
 _FRONTIER = 20
 # A match more often hands the work on to what it uses than does it for its callers or its owner.
@@ -61,9 +63,10 @@ async def nearness(
 
 def _seeds(matches: dict[int, float]) -> dict[int, float]:
     """Shares of 1, or of less when even the best is weak: its neighbours must not overtake it."""
-    best = [slot for slot in _best(matches, _SEEDS) if matches[slot] > 0]
-    says = [math.exp(_SHARPNESS * (matches[slot] / matches[best[0]] - 1)) for slot in best]
-    whole = min(max(matches.values()) / _FAIR_MATCH, 1) ** 2
+    top = max(matches.values())
+    best = [slot for slot in _best(matches, _SEEDS) if matches[slot] > _WEAKEST_SEED * top]
+    says = [math.exp(_SHARPNESS * (matches[slot] / top - 1)) for slot in best]
+    whole = min(top / _FAIR_MATCH, 1) ** 2
     return {slot: whole * say / sum(says) for slot, say in zip(best, says, strict=True)}
 
 

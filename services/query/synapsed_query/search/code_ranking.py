@@ -28,6 +28,8 @@ _MAX_NAMES = 32
 _MAX_NAME_WORDS = 6
 _MAX_PAIRS = 16
 _MAX_QUOTING = 200
+# Matching a phrase cannot be interrupted, and takes longer with each word.
+_MAX_QUOTED_WORDS = 24
 # Fewer words than this can stand in a row by chance.
 _SURE_QUOTATION = 5
 # Brings a good hit to about 1, as other sources have it.
@@ -102,9 +104,8 @@ async def lexical_scores(
     named = table.slots_of(list(fits))
     scores[named] += w.definition * np.array(list(fits.values())) * (priors[named] > 0)
     if len(found) == len(words) and len(_having_all(found)):
-        quoted = table.slots_of(
-            await ranking_rows.quoting(snapshot, index_words(text), _MAX_QUOTING)
-        )
+        opening = " ".join(index_words(text).split()[:_MAX_QUOTED_WORDS])
+        quoted = table.slots_of(await ranking_rows.quoting(snapshot, opening, _MAX_QUOTING))
         certainty = min(len(text.split()) / _SURE_QUOTATION, 1) ** 2 / math.sqrt(len(quoted) or 1)
         scores[quoted] += w.quotation * certainty * (priors[quoted] > 0)
     return scores
