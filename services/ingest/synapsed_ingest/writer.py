@@ -96,6 +96,8 @@ class IndexWriter:
 
     def report(self, progress: Progress) -> None:
         progress.counts = self.counts
+        if progress.state in ("embedding", "ready"):
+            self._set("was_complete", "yes")
         self._set("progress", msgspec.json.encode(progress))
 
     def report_unchecked(self) -> None:

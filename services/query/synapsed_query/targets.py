@@ -10,7 +10,7 @@ from synapsed_query.catalog import HOW_TO_ADD, View, Workspace, containing
 from synapsed_query.code.snapshot import Node, Snapshot
 from synapsed_query.context import Context
 from synapsed_query.projects import Project
-from synapsed_query.workspace_state import explain_path
+from synapsed_query.workspace_state import explain_path, progress_of
 from synapsed_shared.errors import InvalidRequest, NotFound
 from synapsed_shared.index_format import node_key, scope_key
 from synapsed_shared.scopes import Scope, clean_path, parse_scope
@@ -110,6 +110,8 @@ async def why_missing(target: Target) -> str:
         return message
     if target.scope.commit:
         return f"{message} With --git, the latest commits of the checked-out branch are."
+    if (await progress_of(target.workspace)).state == "indexing":
+        message += " The project is still being indexed."
     if target.scope.path:
         indexed, reason = await explain_path(target.workspace, target.scope.path)
         if not indexed:

@@ -20,6 +20,8 @@ class Checkout:
         self.index = workspace.index
         # The index's id for each listed file and folder.
         self.paths: dict[str, int] = {}
+        # While so, what the index lacks may well be on disk.
+        self.is_partial = False
         self._version: tuple[object, int] = (None, -1)
         self._last_id = 0
         # The least recently used first.
@@ -31,6 +33,7 @@ class Checkout:
         version = self.index.version()
         if version == self._version:
             return set()
+        self.is_partial = await storage.is_partial(self.index)
         is_replaced = version[0] != self._version[0]
         written, count = await storage.files_after(self.index, 0 if is_replaced else self._last_id)
         changed = set(written)

@@ -18,12 +18,19 @@ _NAMESAKES = 6
 # Below this similarity, a dependency's namesake elsewhere is something else.
 _STILL_ITSELF = 0.5
 _NAMED_IN_REASON = 3
+_NOT_YET = "Its project is still being indexed."
 
 
 async def judge(checkout: Checkout, syntax: Syntax, place: Place, record: Record | None) -> Verdict:
     trial = _Trial(checkout, syntax)
     trial.paths.add(place.path)
     verdict = await (trial.of_record(record) if record else trial.of_place(place))
+    rests_on_absence = trial.probes or not trial.is_plain or not verdict.place
+    if checkout.is_partial and rests_on_absence:
+        if verdict.status != "unchecked":
+            where = (place, verdict.lines) if verdict.place == place else (None, None)
+            verdict = Verdict("unchecked", *where, _NOT_YET)
+        return replace(verdict, paths=frozenset(trial.paths), is_provisional=True)
     is_plain = record and record.code.symbol and trial.is_plain and not trial.probes
     seen = tuple(trial.seen) if is_plain and verdict.place else ()
     return replace(verdict, paths=frozenset(trial.paths), probes=tuple(trial.probes), seen=seen)

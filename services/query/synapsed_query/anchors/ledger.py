@@ -68,6 +68,7 @@ class Ledger:
         # Those that had to be searched for, and the files written since, where they may turn up.
         self._searched: set[Key] = set()
         self._arrivals: set[str] = set()
+        self._provisional: set[Key] = set()
         self._log: list[Key] = []
         self._tracked = 0
 
@@ -78,6 +79,9 @@ class Ledger:
             for path in await self.checkout.catch_up():
                 self._touch(path)
                 self._arrivals.update([path] if self._searched else ())
+            if not self.checkout.is_partial:
+                self._make_due(self._provisional)
+                self._provisional.clear()
             yield self.checkout
 
     async def track(self, keys: Container[Key], log: list[Key]) -> None:
@@ -135,6 +139,8 @@ class Ledger:
             self.verdicts[key] = verdict
             for path in verdict.paths:
                 self._resting_on[path].add(key)
+            if verdict.is_provisional:
+                self._provisional.add(key)
             if verdict.probes:
                 self._searched.add(key)
             if verdict.place and verdict.place != key.place:
@@ -195,6 +201,7 @@ class Ledger:
         self.new_names.pop(key, None)
         self._touched.pop(key, None)
         self._searched.discard(key)
+        self._provisional.discard(key)
         self._settle(key)
 
     def _settle(self, key: Key) -> None:

@@ -88,6 +88,8 @@ class Recorder:
             anchors.append(await self._anchor(workspace, verdict.place, note, old.relation) or old)
             if verdict.status == "missing":
                 self.warnings.append(f"{verdict.reason} Re-anchor the memory with target_scope.")
+            elif verdict.is_provisional and not verdict.place:
+                self.warnings.append(f"{verdict.reason} Confirm the memory again afterwards.")
         return merged_anchors((), anchors)
 
     async def _target(self, text: str | None) -> Target:

@@ -40,11 +40,14 @@ async def as_saved(
     """Only files whose text the index holds are read, so never a secret or a skipped one."""
     async with context.service.anchors.ledger(workspace).current() as checkout:
         sources = await checkout.sources(paths)
-    for path, content in (await _newer(workspace.root, sources.values())).items():
+    lacking = set(paths) - sources.keys()
+    drafts = await storage.drafts(workspace.index, lacking) if lacking else []
+    held = [*sources.values(), *(Source(path, "", []) for path in drafts)]
+    for path, content in (await _newer(workspace.root, held)).items():
         if source := await context.service.anchors.syntax.source(path, content):
             sources[path] = source
         else:
-            del sources[path]
+            sources.pop(path, None)
     return sources
 
 

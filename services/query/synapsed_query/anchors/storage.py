@@ -9,10 +9,12 @@ from synapsed_query.anchors.record import Place
 from synapsed_query.anchors.source import Definition, Source
 from synapsed_query.code.index import Index
 from synapsed_query.code.snapshot import json_list
-from synapsed_shared.index_format import DRAFT, node_key, unpack_text
+from synapsed_shared.index_format import DRAFT, Progress, node_key, unpack_text
 
 _LISTED = "(SELECT value FROM json_each(?))"
 _DEFINITIONS = msgspec.json.Decoder(list[Definition])
+# More than a save leaves waiting.
+_MANY_FILES = 8
 
 
 class Use(NamedTuple):
@@ -44,6 +46,25 @@ async def sources(index: Index, paths: Collection[str]) -> list[Source]:
         Source(path, unpack_text(text), _DEFINITIONS.decode(definitions), digest)
         for path, text, digest, definitions in rows
     ]
+
+
+async def drafts(index: Index, paths: Collection[str]) -> list[str]:
+    """Those that are still without their symbols."""
+    rows = await index.rows(
+        f"SELECT path FROM files WHERE path IN {_LISTED} AND problem = ?", (json_list(paths), DRAFT)
+    )
+    return [path for (path,) in rows]
+
+
+async def is_partial(index: Index) -> bool:
+    """Whether it is being built, or is far behind the disk."""
+    [(report, was_complete)] = await index.rows(
+        "SELECT (SELECT value FROM meta WHERE name = 'progress'),"
+        " EXISTS (SELECT 1 FROM meta WHERE name = 'was_complete')"
+    )
+    progress = msgspec.json.decode(report or b"{}", type=Progress)
+    is_behind = progress.state in ("indexing", "failed")
+    return is_behind and (not was_complete or progress.pending_files >= _MANY_FILES)
 
 
 async def present(index: Index, places: Collection[Place]) -> set[Place]:

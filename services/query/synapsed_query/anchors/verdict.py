@@ -55,6 +55,8 @@ class Verdict(msgspec.Struct, frozen=True):
     probes: tuple[tuple[str, ...], ...] = ()
     # When nothing else in those files had a say: the symbols that did.
     seen: tuple[Seen, ...] = ()
+    # It holds only while the index is partial.
+    is_provisional: bool = False
 
 
 def worst(statuses: Iterable[Status]) -> Status:
