@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import sqlite_vec
 
+from synapsed_ingest.writer import delete_index
 from synapsed_query.code.index import Index
 from synapsed_shared.vectors import quantize
 from tests.support.indexes import index_file
@@ -53,3 +54,17 @@ async def test_the_scan_in_ram_gives_sqlite_vecs_exact_answer_across_edits(
         assert {n: scanned[n] for n, _ in expected} == pytest.approx(dict(expected), abs=1e-5)
     exact.close()
     assert tables[0] is tables[1], "a save must not reload the copy"
+
+
+async def test_counts_follow_edits_and_a_rebuilt_index(synapse, tmp_path):
+    async def symbols_after(files):
+        await synapse.index(write(root, files), embed=False)
+        [status] = (await synapse.status()).workspaces
+        assert (await synapse.stats()).breakdown["types"]["symbol"] == status.symbols
+        return status.symbols
+
+    root = tmp_path / "app"
+    assert await symbols_after({"a.py": "def a(): ...\n"}) == 1
+    assert await symbols_after({"b.py": "def b(): ...\n"}) == 2
+    delete_index(index_file(synapse.settings.store, root))
+    assert await symbols_after({"c.py": "def c(): ...\n"}) == 3

@@ -13,7 +13,7 @@ import zstandard
 
 from synapsed_query.code import ranking_rows
 from synapsed_query.code.postings import CAPACITY
-from synapsed_query.code.snapshot import Snapshot
+from synapsed_query.code.snapshot import Scans, Snapshot
 from synapsed_query.code.table import NodeTable
 from synapsed_query.connection import Connection, Parameters
 from synapsed_shared.damage import report_damage
@@ -35,6 +35,7 @@ class Index:
         self._identity: object = None
         self._is_stand_in = True
         self._table = NodeTable()
+        self._scans: Scans = {}
         self._probe: apsw.Connection | None = None
         self._probed: object = None
         self._opened = 0
@@ -46,7 +47,7 @@ class Index:
     async def snapshot(self) -> AsyncIterator[Snapshot]:
         """One consistent state of the index, empty if there is none yet. Do not nest these."""
         async with self._open() as connection, connection.transaction("BEGIN"):
-            yield Snapshot(connection)
+            yield Snapshot(connection, self._scans)
 
     async def rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         """Read with one statement. Not inside a snapshot."""
@@ -185,5 +186,6 @@ class Index:
 
     async def _close(self) -> None:
         connection, self._connection, self._table = self._connection, None, NodeTable()
+        self._scans = {}
         if connection:
             await connection.close()

@@ -11,6 +11,8 @@ from synapsed_query.connection import Connection
 from synapsed_shared.index_format import COMMITS, Progress, unpack_text
 from synapsed_shared.scopes import Scope
 
+# By statement: the data version at which it was run, and its rows.
+Scans = dict[str, tuple[int, list[Any]]]
 Rows = Callable[[str, Sequence[object]], Awaitable[list[Any]]]
 
 _NODES = (
@@ -83,8 +85,10 @@ class Versions(msgspec.Struct, frozen=True):
 
 
 class Snapshot:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, scans: Scans) -> None:
+        """``scans`` is kept for as long as the connection is."""
         self.rows = connection.rows
+        self._scans = scans
         self._value = connection.value
 
     async def progress(self) -> Progress:
@@ -194,7 +198,7 @@ class Snapshot:
 
     async def counts(self) -> tuple[int, int, int]:
         """Indexed files, skipped files and symbols."""
-        [row] = await self.rows(
+        [row] = await self._scan(
             "SELECT count(*) FILTER (WHERE language != ''), count(skipped),"
             " (SELECT count(*) FROM nodes WHERE type = 'symbol') FROM files"
         )
@@ -202,7 +206,7 @@ class Snapshot:
 
     async def tallies(self) -> dict[str, dict[str, int]]:
         """Counts under "types", "relations", "languages", "skipped" and "rows"."""
-        rows = await self.rows(
+        rows = await self._scan(
             "SELECT 'types', type, count(*) FROM nodes WHERE type != 'piece' GROUP BY 2;"
             "SELECT 'relations', relation, count(*) FROM edges GROUP BY 2;"
             "SELECT 'relations', 'CONTAINS', count(parent) FROM nodes;"
@@ -215,6 +219,13 @@ class Snapshot:
         for group, name, count in rows:
             tallies.setdefault(group, {})[name] = count
         return tallies
+
+    async def _scan(self, sql: str) -> list[Any]:
+        """Read whole tables only once for each state of the index."""
+        version, kept = await self.data_version(), self._scans.get(sql)
+        if kept is None or kept[0] != version:
+            kept = self._scans[sql] = version, await self.rows(sql)
+        return kept[1]
 
     async def _nodes(self, condition: str, *parameters: object) -> list[Node]:
         return [Node(*row) for row in await self.rows(f"{_NODES} WHERE {condition}", parameters)]
