@@ -24,7 +24,7 @@ from synapsed.presence import (
 from synapsed_shared import __version__
 from synapsed_shared.errors import SynapseError, Unavailable
 from synapsed_shared.settings import SECRETS, Settings, variable
-from synapsed_shared.store import Store
+from synapsed_shared.store import Store, refuse_full_disk
 
 _START_SECONDS = 60.0
 _MAX_LOG_BYTES = 5 * 2**20
@@ -73,6 +73,8 @@ def _start(settings: Settings) -> Connection:
         while time.monotonic() < deadline:
             if (launch is None or launch.ended.is_set()) and not is_running(store):
                 if launch:
+                    # Then the log had no room for its last words.
+                    refuse_full_disk(store.folder)
                     raise Unavailable(f"The service could not start. {launch.last_words()}")
                 # Clears the record of one that crashed, whose port may be anyone's by now.
                 stop_service(store)

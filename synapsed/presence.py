@@ -21,7 +21,7 @@ from synapsed_shared import __version__
 from synapsed_shared.errors import Conflict, Unavailable
 from synapsed_shared.redaction import without_passwords
 from synapsed_shared.settings import SECRETS, Settings, variable
-from synapsed_shared.store import Store, write_atomically
+from synapsed_shared.store import Store, refuse_full_disk, write_atomically
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -115,7 +115,11 @@ def claim(settings: Settings, on_demand: bool = False, or_replica: bool = False)
                 if not other.has_memory_of(settings):
                     raise other_memory()
             held = Claim(settings, on_demand, file)
-            held.publish(0, "")
+            try:
+                held.publish(0, "")
+            except OSError:
+                refuse_full_disk(store.folder)
+                raise
             stack.callback(_withdraw, file)
         yield held
 

@@ -1,12 +1,13 @@
 """Where a store keeps its files. All of them are for the owner alone."""
 
 import os
+import shutil
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.errors import InvalidRequest, Unavailable
 
 # Part of each index's file name. Raise it when the schema, or what is derived into it, changes.
 INDEX_FORMAT = 2
@@ -14,6 +15,7 @@ INDEX_FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"SYNd")
 HEARTBEAT_SECONDS = 1.0
 _MISSED_HEARTBEATS = 10
+_FULL_BELOW_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,12 @@ def write_atomically(path: Path, content: bytes) -> None:
         os.replace(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def refuse_full_disk(path: Path) -> None:
+    """After a failure to use ``path``, whose own error may not tell of the cause."""
+    if path.parent.is_dir() and shutil.disk_usage(path.parent).free < _FULL_BELOW_BYTES:
+        raise Unavailable(f"Cannot use {path}: the disk is full. Free some space and try again.")
 
 
 def file_identity(path: Path) -> tuple[int, int] | None:

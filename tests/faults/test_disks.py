@@ -84,6 +84,10 @@ async def test_a_full_disk_is_named_and_all_goes_on_once_there_is_room(tmp_path,
         assert content_of(served.store, root) == await fresh_content(root, tmp_path / "fresh")
     assert all("disk" in text for _, text in writers.refusals), writers.refusals
     assert writers.lost_connections == 0
+    if small_disk:
+        with filled(small_disk):
+            for command in ("recall", "serve"):
+                assert "the disk is full" in served.cli(command, check=False).stderr
 
 
 def overwrite(index, offset, size):

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,11 +14,10 @@ from filelock import FileLock
 from synapsed_query.memory.sql import migrations
 from synapsed_query.memory.sql.migrations import Migration
 from synapsed_shared.errors import Conflict, InvalidRequest, NotFound, Unavailable
-from synapsed_shared.store import APPLICATION_ID, Store
+from synapsed_shared.store import APPLICATION_ID, Store, refuse_full_disk
 
 _BUSY_MILLISECONDS = 30_000
 _KEPT_WAL_BYTES = 16 * 2**20
-_FULL_BELOW_BYTES = 2**20
 
 _RESTORE = "Stop Synapsed and put a backup in its place."
 _REMEDIES: dict[type[apsw.Error], str] = {
@@ -139,16 +137,11 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except apsw.Error as error:
         # SQLite calls it an I/O error when a side file cannot grow, and sqlite-vec hides the code.
-        if isinstance(error, apsw.IOError | apsw.CantOpenError | apsw.SQLError) and _is_full(path):
-            remedy = _REMEDIES[apsw.FullError]
-            raise Unavailable(f"Cannot use {path}: the disk is full. {remedy}") from error
+        if isinstance(error, apsw.IOError | apsw.CantOpenError | apsw.SQLError):
+            refuse_full_disk(path)
         if type(error) not in _REMEDIES:
             raise
         raise Unavailable(f"Cannot use {path}: {error}. {_REMEDIES[type(error)]}") from error
-
-
-def _is_full(path: Path) -> bool:
-    return path.parent.is_dir() and shutil.disk_usage(path.parent).free < _FULL_BELOW_BYTES
 
 
 @contextlib.contextmanager
