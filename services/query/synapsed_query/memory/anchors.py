@@ -1,25 +1,42 @@
 """Between the scopes that a request names and the memories that are anchored there."""
 
-from collections.abc import Iterable, Sequence
+import contextlib
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from synapsed_query.anchors.reading import arrivals
 from synapsed_query.context import Context
+from synapsed_query.memory.moment import one_moment
 from synapsed_query.memory.store import Area
 from synapsed_query.projects import Project
 from synapsed_query.targets import Target, resolve_scopes, resolve_target
 from synapsed_shared.errors import InvalidRequest, NotFound
-from synapsed_shared.index_format import folder_of
-from synapsed_shared.scopes import Scope
+from synapsed_shared.index_format import folder_of, scope_key
+from synapsed_shared.scopes import Scope, parse_scope
 
 
-async def locate(context: Context, project: Project, local: str) -> Target | None:
-    """What is at a local scope in the caller's workspace, if that is there."""
-    try:
-        target = await resolve_target(context, scope_path(project, local))
-    except (InvalidRequest, NotFound):
-        return None
-    return target if target.node else None
+async def locate_all(
+    context: Context, project: Project, local_scopes: Collection[str]
+) -> dict[str, Target | None]:
+    """What is at each local scope in the caller's workspace. Exact spellings take one query."""
+    view = await context.service.catalog.view(context.caller.workspace)
+    if (workspace := view.workspace_of(project)) is None:
+        return dict.fromkeys(local_scopes)
+    keys = {}
+    for local in local_scopes:
+        with contextlib.suppress(InvalidRequest):
+            keys[local] = scope_key(parse_scope(scope_path(project, local)))
+    async with workspace.index.snapshot() as snapshot:
+        nodes = await snapshot.entities(keys.values())
+    found: dict[str, Target | None] = dict.fromkeys(local_scopes)
+    with one_moment():
+        for local, key in keys.items():
+            if node := nodes.get(key):
+                found[local] = Target(project, workspace, node.scope(project.name), node)
+            else:
+                with contextlib.suppress(InvalidRequest, NotFound):
+                    found[local] = await resolve_target(context, scope_path(project, local))
+    return found
 
 
 async def read_targets(context: Context, scopes: Sequence[str]) -> tuple[list[Target], list[str]]:

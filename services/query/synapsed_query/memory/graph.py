@@ -8,7 +8,7 @@ from synapsed_query.anchors.reading import former_scopes, verdicts_on
 from synapsed_query.context import Context
 from synapsed_query.graph.code import code_vertex
 from synapsed_query.graph.model import Direction, Link, Vertex
-from synapsed_query.memory.anchors import locate, projects_by_id, scope_path
+from synapsed_query.memory.anchors import locate_all, projects_by_id, scope_path
 from synapsed_query.memory.model import MEMORY_TYPE, Memory, now_ms
 from synapsed_query.memory.replies import name_of
 from synapsed_query.memory.store import Area, live
@@ -76,7 +76,7 @@ class MemoryGraph:
             known = {memory.id: memory for memory in await reads.predecessors(ids)} | asked
             known |= await reads.get({s.id for m in asked.values() for s in m.superseded_by})
         self._projects = await projects_by_id(self._context)
-        links = [link for memory in asked.values() for link in await self._anchor_links(memory)]
+        links = await self._anchor_links(list(asked.values()))
         now = now_ms()
         shown = {id_ for id_, m in known.items() if id_ in asked or m.state(now) != "expired"}
         for old in known.values():
@@ -88,20 +88,28 @@ class MemoryGraph:
                     links += [Link(older, "SUPERSEDED_BY", newer)] * successor.bidirectional
         return links
 
-    async def _anchor_links(self, memory: Memory) -> list[Link]:
-        links = []
-        [verdicts] = await verdicts_on(self._context, [memory])
-        for anchor, verdict in zip(memory.anchors, verdicts, strict=True):
-            local = verdict.place.scope("").local if verdict.place else anchor.scope
-            place = memory.project_id, local
-            if place not in self._code:
-                target = await locate(self._context, self._projects[memory.project_id], local)
-                self._code[place] = None
+    async def _anchor_links(self, memories: list[Memory]) -> list[Link]:
+        judged = await verdicts_on(self._context, memories)
+        ends = [
+            (memory, anchor, verdict.place.scope("").local if verdict.place else anchor.scope)
+            for memory, verdicts in zip(memories, judged, strict=True)
+            for anchor, verdict in zip(memory.anchors, verdicts, strict=True)
+        ]
+        wanted: dict[int, set[str]] = defaultdict(set)
+        for memory, _, local in ends:
+            if (memory.project_id, local) not in self._code:
+                wanted[memory.project_id].add(local)
+        for project_id, scopes in wanted.items():
+            found = await locate_all(self._context, self._projects[project_id], scopes)
+            for local, target in found.items():
+                self._code[project_id, local] = None
                 if target and target.workspace and target.node:
-                    self._code[place] = code_vertex(target.workspace, target.node)
-            if code := self._code[place]:
-                links.append(Link(self._vertex(memory), anchor.relation, code))
-        return links
+                    self._code[project_id, local] = code_vertex(target.workspace, target.node)
+        return [
+            Link(self._vertex(memory), anchor.relation, code)
+            for memory, anchor, local in ends
+            if (code := self._code[memory.project_id, local])
+        ]
 
     async def _anchored_at(
         self, project: Project, scopes: Collection[str], limit: int
