@@ -39,7 +39,7 @@ class Postgres:
 
     def __enter__(self):
         # Not under pytest's own folder, which no other account may enter.
-        self._folder = Path(tempfile.mkdtemp(prefix="synapsed-postgres-"))
+        self._folder = Path(tempfile.mkdtemp(prefix="synapsed-postgres-", dir=_in_ram()))
         try:
             self._initialise()
             self.start()
@@ -109,6 +109,18 @@ class Postgres:
         self.stop()
         self.start()
 
+    def offer_tls(self):
+        """Restarts it with a self-signed certificate, whose file it gives."""
+        data = self._folder / "data"
+        key, certificate = data / "server.key", data / "server.crt"
+        request = ["req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", "/CN=test", "-addext"]
+        command = ["openssl", *request, "subjectAltName=IP:127.0.0.1"]
+        subprocess.run([*command, "-keyout", key, "-out", certificate], check=True)
+        shutil.chown(key, data.owner())
+        self._options["ssl"] = "on"
+        self.restart()
+        return certificate
+
     @contextlib.contextmanager
     def frozen(self):
         """Meanwhile connections stay open and nothing answers, as when a network is cut."""
@@ -127,6 +139,8 @@ class Postgres:
             for path in (self._folder, self._folder / "password"):
                 shutil.chown(path, "nobody")
         options = ["--no-sync", "--auth=scram-sha-256", "--pwfile=password", "--username", USER]
+        # Otherwise hashing the password is most of what a connection costs.
+        options += ["--set=scram_iterations=1"]
         # Sorts as people do, like most real servers, so that a missing COLLATE "C" shows.
         locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en-US"]
         done = subprocess.run(
@@ -154,6 +168,12 @@ def _programs():
     if initdb is None:
         pytest.skip("needs PostgreSQL with pgvector, on PATH or in SYNAPSE_TEST_POSTGRES_BIN")
     return Path(initdb).resolve().parent
+
+
+def _in_ram():
+    """A database is hundreds of files, which a disk is slow to make and to delete."""
+    shared = Path("/dev/shm")
+    return shared if shared.is_dir() and shutil.disk_usage(shared).free > 2**31 else None
 
 
 def _signal_all(processes, number):

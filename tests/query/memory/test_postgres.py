@@ -14,7 +14,7 @@ from synapsed_shared.errors import InvalidRequest, Unavailable
 from tests.support.knowledge import entity
 from tests.support.memories import found, note, recalled
 from tests.support.postgres import PASSWORD, USER, Postgres
-from tests.support.repos import repository
+from tests.support.repos import repository, write
 
 pytestmark = pytest.mark.system
 
@@ -142,11 +142,25 @@ async def test_a_newer_schema_is_refused_also_while_running(open_store, postgres
         ("postgresql://", "", "not of the form"),
         *((PASSWORD, f"1{mark}{PASSWORD}", "write @ as %40") for mark in "@/?#["),
         ("/test_", "/x?sslmode=", "sslmode"),
+        ("/test_", "/x?sslrootcert=/absent/root", "/absent/root"),
+        ("/test_0", "/postgres?channel_binding=require", "Remove it from the URL"),
     ],
 )
 async def test_a_wrong_url_is_explained(open_store, postgres, old, new, message):
     url = postgres.url("test_0").replace(old, new)
     assert message in await refusal(open_store(database_url=url))
+
+
+async def test_the_systems_authorities_vouch_for_the_server(open_store, server, monkeypatch):
+    url = server.new_database() + "?sslrootcert=system&connect_timeout=30"
+    certificate = server.offer_tls()
+    async with open_store(database_url=url) as synapse:
+        with pytest.raises(Unavailable, match="certificate verify failed"):
+            await synapse.recall()
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    async with open_store(database_url=url) as synapse:
+        await note(synapse, "apples")
+        assert await recalled(synapse) == ["apples"]
 
 
 async def test_what_is_missing_is_named(open_store, postgres, postgres_url, monkeypatch):
@@ -284,3 +298,22 @@ async def test_a_search_makes_few_round_trips(open_store, postgres, postgres_url
         assert await trips() == 2
         await synapse.create_entities([entity("Boats", "They float")])
         assert await trips() == 4
+
+
+async def test_drawing_more_memories_makes_no_more_round_trips(
+    open_store, postgres, postgres_url, tmp_path
+):
+    folder = write(tmp_path / "app", {f"m{number}.py": "def f(): ...\n" for number in range(30)})
+    async with (
+        Relay(postgres, postgres_url) as relay,
+        open_store(database_url=relay.url, workspace=folder) as synapse,
+    ):
+        await synapse.index(folder, embed=False)
+        for number in range(30):
+            await synapse.remember(f"Note {number}", f"m{number}.py::f")
+        counts = []
+        for _ in range(4):
+            before = relay.statements
+            assert len((await synapse.memory_graph()).edges) == 30
+            counts.append(relay.statements - before)
+    assert min(counts) < 30

@@ -2,9 +2,10 @@
 
 import contextlib
 import os
+import ssl
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import asyncpg
 
@@ -44,7 +45,6 @@ class Disconnected(Unavailable):
 class Address:
     def __init__(self, url: str, name: str = "SYNAPSE_DATABASE_URL") -> None:
         """``name`` is what the user knows the URL as."""
-        self.url = url
         try:
             parts = urlsplit(url)
             options = dict(parse_qsl(parts.query, strict_parsing=True))
@@ -56,12 +56,21 @@ class Address:
                 raise ValueError
             if parts.scheme not in ("postgresql", "postgres"):
                 raise ValueError
+            # asyncpg would pass it on to the server, which refuses it.
+            self._timeout = max(int(options.pop("connect_timeout", 0)), 0) or CONNECT_SECONDS
         except ValueError:
             raise InvalidRequest(
                 f"{name} is not of the form {_EXAMPLE}. In a user or password, write @ as %40, "
                 "/ as %2F, ? as %3F, # as %23, [ as %5B and ] as %5D."
             ) from None
         self._name = name
+        self._url = f"{url.partition('?')[0]}?{urlencode(options)}"
+        try:
+            self._tls = _system_tls(options)
+        except OSError as error:
+            raise InvalidRequest(
+                f"{name} names a certificate or key that cannot be used: {error}. Correct it."
+            ) from None
         host = host or options.get("host") or os.environ.get("PGHOST") or "localhost"
         self.location = f"PostgreSQL at {host}{parts.path}"
 
@@ -69,13 +78,22 @@ class Address:
         """Raises InvalidRequest for what the URL must be changed to mend."""
         with self.explained():
             try:
-                driver: Driver = await asyncpg.connect(self.url, timeout=CONNECT_SECONDS, **options)
+                driver: Driver = await asyncpg.connect(
+                    self._url, timeout=self._timeout, ssl=self._tls, **options
+                )
             except asyncpg.ClientConfigurationError as error:
-                raise InvalidRequest(f"{self._name} cannot be used: {error}.") from None
+                cause = str(error).partition("\n")[0]
+                if "root certificate" in cause:
+                    cause += ". Add sslrootcert=FILE, or sslrootcert=system for a public authority"
+                raise InvalidRequest(f"{self._name} cannot be used: {cause}.") from None
             except (ValueError, FileNotFoundError) as error:
                 if isinstance(error, OSError) and not error.filename:
                     raise
                 raise InvalidRequest(f"{self._name} has a bad host, port or option.") from None
+            except asyncpg.UndefinedObjectError as error:
+                raise InvalidRequest(
+                    f"{self._name} has an {error.args[0]}. Remove it from the URL."
+                ) from None
             except asyncpg.PostgresError as error:
                 if _state(error).startswith(_REFUSALS):
                     raise InvalidRequest(self._message(error)) from None
@@ -114,6 +132,22 @@ class Address:
             is_down = state[:2] in ("", "08", "57")
             remedy = "Check that it runs and can be reached." if is_down else "See its log."
         return f"Cannot use {self.location}: {cause}. {remedy}"
+
+
+def _system_tls(options: dict[str, str]) -> ssl.SSLContext | None:
+    """For libpq's sslrootcert=system, which asyncpg lacks. It leaves missing files unnamed, too."""
+    for option in ("sslrootcert", "sslcert", "sslkey", "sslcrl"):
+        if (file := options.get(option)) and file != "system":
+            os.stat(file)
+    if options.get("sslrootcert") != "system":
+        return None
+    context = ssl.create_default_context()
+    if certificate := options.get("sslcert"):
+        context.load_cert_chain(certificate, options.get("sslkey"), options.get("sslpassword", ""))
+    if revoked := options.get("sslcrl"):
+        context.load_verify_locations(revoked)
+        context.verify_flags |= ssl.VERIFY_CRL_CHECK_CHAIN
+    return context
 
 
 def _state(error: Exception) -> str:
