@@ -1,7 +1,7 @@
 """The graph's SQL: the public `edges` and `unbound`, and the tables that keep them up to date."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 
 import apsw
 import msgspec
@@ -56,8 +56,10 @@ class GraphStorage:
         with self._db:
             self._db.execute(_SCHEMA)
 
-    def transaction(self) -> AbstractContextManager[object, None]:
-        return self._db
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._db:
+            yield
 
     def take_pending(self, limit: int) -> list[str]:
         rows = self._db.execute(

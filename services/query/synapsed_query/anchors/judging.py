@@ -27,9 +27,10 @@ async def judge(checkout: Checkout, syntax: Syntax, place: Place, record: Record
     verdict = await (trial.of_record(record) if record else trial.of_place(place))
     rests_on_absence = trial.probes or not trial.is_plain or not verdict.place
     if checkout.is_partial and rests_on_absence:
-        if verdict.status != "unchecked":
-            where = (place, verdict.lines) if verdict.place == place else (None, None)
-            verdict = Verdict("unchecked", *where, _NOT_YET)
+        if verdict.place == place and verdict.status != "unchecked":
+            verdict = Verdict("unchecked", place, verdict.lines, _NOT_YET)
+        elif verdict.status != "unchecked":
+            verdict = Verdict("unchecked", reason=_NOT_YET)
         return replace(verdict, paths=frozenset(trial.paths), is_provisional=True)
     is_plain = record and record.code.symbol and trial.is_plain and not trial.probes
     seen = tuple(trial.seen) if is_plain and verdict.place else ()
