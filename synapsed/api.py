@@ -167,12 +167,16 @@ class Synapse:
         return await importing.import_from(self.context, path, project)
 
     async def _index(self, workspace: Workspace, embed: bool) -> None:
-        from synapsed_ingest.service import index_once
+        async def by_us() -> bool:
+            # Slow to import, and not needed while a worker runs.
+            from synapsed_ingest.service import index_once
 
-        model = self.context.service.model if embed else None
+            model = self.context.service.model if embed else None
+            return await index_once(self.settings, workspace.record, model)
+
         finished = ("ready", "failed") if embed else ("ready", "failed", "embedding")
         # The lock is tried again and again, in case its holder leaves with the work undone.
-        while not await index_once(self.settings, workspace.record, model):
+        while self.settings.store.ingest_is_running() or not await by_us():
             if (await progress_of(workspace)).state in finished:
                 return
             await asyncio.sleep(_POLL_SECONDS)
