@@ -57,12 +57,14 @@ def main(
     if chosen & {"quality", "fit", "ablation"}:
         sets = quality.all_exams(work / "releases", labels, corpora)
         asyncio.run(_quality(chosen, work, sets, semble_model, only))
+    ran = []
     if "speed" in chosen:
-        asyncio.run(speed_report.run(work, source(), semble_model, only))
+        ran.append(asyncio.run(speed_report.run(work, source(), semble_model, only)))
     if chosen & {"speed", "tables"}:
         click.echo(speed_report.report(work))
-    for size in breadth.REPOSITORIES if chosen & {"breadth", "breadth-prepare"} else ():
-        asyncio.run(breadth.run(work, size, only_prepare="breadth" not in chosen))
+    if chosen & {"breadth", "breadth-prepare"}:
+        only_prepare = "breadth" not in chosen
+        ran += [asyncio.run(breadth.run(work, size, only_prepare)) for size in breadth.REPOSITORIES]
     if chosen & {"breadth", "tables"}:
         click.echo(breadth.report(work))
     if chosen.intersection(SCALE):
@@ -74,6 +76,8 @@ def main(
 
         draw(work, image)
         figures.progress(f"The plot is in {image}.")
+    if not all(ran):
+        raise SystemExit("Some figures are missing. The errors are above.")
 
 
 def _scale(parts: set[str], steps: scale.Scale) -> None:

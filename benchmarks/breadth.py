@@ -29,8 +29,8 @@ _CALLS = {"MCP": 7, "REST": 7, "API": 7, "CLI": 2}
 Caller = Callable[[Case], Awaitable[object]]
 
 
-async def run(work: Path, size: str, only_prepare: bool = False) -> None:
-    """The copy and its index are kept for the next run; the memories are not."""
+async def run(work: Path, size: str, only_prepare: bool = False) -> bool:
+    """False if a call failed. The copy and its index are kept for the next run, but no memory."""
     if missing := {operation.name for operation in all_operations()} - CASES.keys():
         raise SystemExit(f"Add a case to breadth_cases.py for {', '.join(sorted(missing))}.")
     source = source_release(work / "releases", *REPOSITORIES[size])
@@ -41,7 +41,7 @@ async def run(work: Path, size: str, only_prepare: bool = False) -> None:
         service = stack.enter_context(serving(tool, "serve"))
         wait_until_ready(service, root)
         if only_prepare:
-            return
+            return True
         progress(f"Filling the memory of {source.name}")
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
         connection = stack.enter_context(contextlib.closing(Connection(service)))
@@ -82,6 +82,7 @@ async def run(work: Path, size: str, only_prepare: bool = False) -> None:
             except Exception:
                 logging.exception("%s failed.", name)
     figures.save(work, "breadth", {size: times})
+    return all(times.values())
 
 
 def report(work: Path) -> str:

@@ -273,6 +273,9 @@ async def _time_first_index(
                 trial.figures["Words and graph (s)"] = now
                 trial.begin("vectors")
         if state == "ready":
+            # Without its model it is ready at once, and searches with two channels.
+            if status["pending_vectors"]:
+                raise RuntimeError(f"No vectors are being made: {status['warnings']}")
             trial.figures["All vectors (s)"] = now
             return times
         if status["files"]:

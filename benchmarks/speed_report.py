@@ -30,9 +30,10 @@ _GOALS: list[tuple[str, str, str, float]] = [
 ]
 
 
-async def run(work: Path, source: Path, model: Path | None, tools: Collection[str]) -> None:
-    """Each tool's figures replace its saved ones, however far it got."""
+async def run(work: Path, source: Path, model: Path | None, tools: Collection[str]) -> bool:
+    """Each tool's figures replace its saved ones, however far it got. False if a trial failed."""
     columns: dict[str, speed.Figures] = {}
+    failed: list[str] = []
 
     @contextlib.contextmanager
     def trial_of(make_tool: Callable[[Path], Tool]) -> Iterator[speed.Trial]:
@@ -43,6 +44,7 @@ async def run(work: Path, source: Path, model: Path | None, tools: Collection[st
                 yield trial
             except Exception:
                 logging.exception("%s's trial failed. Run it again with --only.", trial.tool.name)
+                failed.append(trial.tool.name)
             finally:
                 columns.setdefault(trial.tool.name, {}).update(trial.figures)
                 figures.save(work, "speed", columns)
@@ -61,6 +63,7 @@ async def run(work: Path, source: Path, model: Path | None, tools: Collection[st
     if "codegraph" in tools:
         with trial_of(partial(peers.codegraph, work)) as trial:
             await speed.time_codegraph(trial)
+    return not failed
 
 
 def report(work: Path) -> str:

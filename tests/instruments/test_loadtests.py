@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import subprocess
 import sys
@@ -65,3 +66,19 @@ def test_a_percentile_is_a_value_that_occurred():
 
 def test_breadth_has_a_case_for_every_operation():
     assert CASES.keys() == {operation.name for operation in all_operations()}
+
+
+@pytest.mark.system
+def test_a_speed_run_without_the_model_fails_instead_of_meeting_its_goals(tmp_path):
+    source, work = write_repository(tmp_path / "shop"), tmp_path / "work"
+    options = ["--work", work, "--repository", source, "--only", "synapsed"]
+    done = subprocess.run(
+        [sys.executable, "-m", "benchmarks", "speed", *options],
+        cwd=ROOT,
+        env=os.environ | {"HF_HUB_CACHE": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert "No vectors are being made" in done.stderr
+    assert "| Yes |" not in done.stdout
