@@ -10,6 +10,8 @@ from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequen
 from dataclasses import replace
 from typing import TypeVar, cast
 
+import msgspec
+
 from synapsed_query.context import Context
 from synapsed_query.grant import Grant
 from synapsed_query.knowledge.graphs import Knowledge
@@ -170,7 +172,16 @@ class _Reads:
         return [m for m in await self._reads.predecessors(ids) if m.project_id in self._bounds.ids]
 
     async def history(self, ids: Collection[str]) -> dict[str, list[Change]]:
-        return await self._reads.history(await self.get(ids))
+        found = await self._reads.history(await self.get(ids))
+        return {key: [await self._shown(each) for each in steps] for key, steps in found.items()}
+
+    async def _shown(self, change: Change) -> Change:
+        """Without the ids of other projects' memories."""
+        if not (links := change.previous.get("superseded_by")):
+            return change
+        visible = await self.get([link["id"] for link in links])
+        kept = [link for link in links if link["id"] in visible]
+        return msgspec.structs.replace(change, previous=change.previous | {"superseded_by": kept})
 
     async def get_candidates(self, ids: Collection[str]) -> dict[str, Candidate]:
         return self._bounds.within(await self._reads.get_candidates(ids))

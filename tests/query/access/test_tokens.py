@@ -215,6 +215,19 @@ async def test_a_chain_across_projects_is_neither_shown_nor_broken(team):
     assert (await team.owner.get_memory(theirs)).status == "superseded"
 
 
+async def test_a_successor_in_another_project_is_not_named(team):
+    old = (await team.owner.remember("Totals are floats", "proj:shop")).entity_id
+    theirs, ours = [
+        (await team.owner.remember(text, scope, supersedes=[old])).entity_id
+        for text, scope in [("A secret", "proj:vault"), ("Totals are cents", "proj:shop")]
+    ]
+    limited = await team.token(projects=["shop"])
+    for token, is_named in [(OWNER, True), (limited, False)]:
+        answer = (await team.rest(token, "GET /api/memory/{id}", {"id": old})).raise_for_status()
+        assert (ours in answer.text, theirs in answer.text) == (True, is_named)
+        assert (theirs in json.dumps(answer.json()["history"])) == is_named
+
+
 @pytest.mark.system
 async def test_tokens_keep_their_limits_and_can_be_revoked_while_postgresql_is_down(replica):
     with Postgres() as server:

@@ -62,6 +62,7 @@ async def describe(
     projects = {project.id: project for project in view.projects.values()}
     reports = await reports_on(context, view, memories, brief_anchors)
     now, held = now_ms(), context.service.memories
+    successors = await _visible_successors(context, memories)
     replies = [
         MemoryReply(
             id=memory.id,
@@ -82,13 +83,22 @@ async def describe(
             updated_at=memory.updated_at,
             expires_at=memory.expires_at,
             last_accessed_at=held.with_use(memory).last_accessed_at,
-            superseded_by=[link.id for link in memory.superseded_by],
+            superseded_by=[link.id for link in memory.superseded_by if link.id in successors],
         )
         for memory, own in zip(memories, reports, strict=True)
     ]
     if is_use and not context.caller.peeks:
         held.note_use(memories, now)
     return replies
+
+
+async def _visible_successors(context: Context, memories: Sequence[Memory]) -> set[str]:
+    """One may be in a project that the caller's token does not reach."""
+    ids = {link.id for memory in memories for link in memory.superseded_by}
+    if not ids or context.caller.grant.projects is None:
+        return ids
+    async with context.service.memories.store.read() as reads:
+        return set(await reads.get(ids))
 
 
 def name_of(memory: Memory) -> str:
