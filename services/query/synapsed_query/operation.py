@@ -12,7 +12,7 @@ import msgspec
 from synapsed_query.confinement import confined
 from synapsed_query.context import Context
 from synapsed_query.grant import Grant, Need
-from synapsed_query.limits import check_limits
+from synapsed_query.limits import MAX_TEXT_CHARACTERS, check_limits
 from synapsed_shared.errors import InvalidRequest
 
 RequestT = TypeVar("RequestT", bound="Request")
@@ -106,10 +106,15 @@ def parse_request(request_type: type[RequestT], arguments: Mapping[str, Any]) ->
     for name in _SEARCH_TEXTS:
         if isinstance(text := given.get(name), str):
             given[name] = text.replace("\0", "\N{REPLACEMENT CHARACTER}")
+    for name, value in given.items():
+        # A batch that is sent as a string has a batch's limits, not those of one text.
+        if isinstance(value, str) and len(value) > MAX_TEXT_CHARACTERS:
+            with contextlib.suppress(KeyError, RecursionError, UnicodeError):
+                given[name] = _unwrap(value, _field_types(request_type)[name])
     check_limits(given)
     with contextlib.suppress(msgspec.ValidationError):
         return msgspec.convert(given, request_type, strict=False)
-    fields = {field.encode_name: field.type for field in msgspec.structs.fields(request_type)}
+    fields = _field_types(request_type)
     if unknown := given.keys() - fields.keys():
         raise InvalidRequest(
             f"Unknown argument {min(unknown)[:80]!r}. The arguments are: {', '.join(fields)}."
@@ -131,6 +136,10 @@ def clamp(value: float, lowest: float, highest: float) -> float:
 
 def clamp_count(value: float, lowest: int, highest: int) -> int:
     return round(clamp(value, lowest, highest))
+
+
+def _field_types(request_type: type[Request]) -> dict[str, Any]:
+    return {field.encode_name: field.type for field in msgspec.structs.fields(request_type)}
 
 
 def _unwrap(value: Any, expected: Any) -> Any:

@@ -55,6 +55,16 @@ async def test_a_refusal_names_the_limit_or_the_cause(team, route, arguments, st
     assert (answer.status_code, named in answer.json()["error"]) == (status, True), answer.text
 
 
+async def test_a_batch_sent_as_a_string_may_be_longer_than_one_text(team):
+    batch = json.dumps([entity(name, "word " * 12_000) for name in "ab"])
+    assert len(batch) > MAX_TEXT_CHARACTERS
+    answer = await team.rest(OWNER, "POST /api/knowledge/entities", {"entities": batch})
+    assert answer.is_success, answer.text
+    for hard in ("[" * 200_000, "\ud800" * 200_000, json.dumps(["x" * 200_000])):
+        answer = await team.rest(OWNER, "GET /api/knowledge/entities", {"names": hard})
+        assert answer.status_code in (400, 413)
+
+
 async def test_what_is_at_a_limit_is_taken(synapse):
     assert (await synapse.open_nodes(names=["x"] * MAX_BATCH_ITEMS)).entities == []
     await synapse.remember("x " * (MAX_TEXT_CHARACTERS // 2), "proj:a", metadata=nested(63))
