@@ -140,8 +140,9 @@ def _postgres(settings: Settings) -> Iterator[Finding]:
 
 def _service(settings: Settings) -> Iterator[Finding]:
     store = settings.store
-    service = presence.read_presence(store)
-    if service is None or not presence.is_running(store):
+    # Seeing who lives makes a lock file, so it is done only where a service has been.
+    was_served = any(presence.announced_services(store))
+    if not (services := presence.running_services(store) if was_served else []):
         yield _free_port(settings)
         yield from _unwatched(settings)
         return
@@ -150,7 +151,10 @@ def _service(settings: Settings) -> Iterator[Finding]:
         detail = f"The service is running, but does not answer. See {log_file(store)}."
         yield Finding("port", "problem", detail, _RESTART)
         return
+    service = services[0]
     yield Finding("port", "ok", f"The service answers at {service.url}.")
+    if len(services) > 1:
+        yield Finding("port", "ok", f"Replicas: {', '.join(each.url for each in services)}.")
     if not service.has_memory_of(settings):
         detail = "The service's SYNAPSE_DATABASE_URL is not this shell's, so it has another memory."
         yield Finding("port", "warning", detail, _RESTART)
@@ -248,7 +252,7 @@ def _entry_faults(settings: Settings, entry: Any, folder: Path, is_user: bool) -
     if not command and not (isinstance(entry, dict) and entry.keys() & {"url", "httpUrl"}):
         yield "problem", "its entry has neither a command nor a URL.", afresh
         return
-    service = presence.read_presence(settings.store)
+    service = next(presence.announced_services(settings.store), None)
     if not is_user and _LITERAL_TOKEN.search(repr(entry)):
         yield "problem", "its entry holds a token, and the file may be committed.", afresh
     if entry.get("disabled") is True or entry.get("enabled") is False:

@@ -33,6 +33,9 @@ def test_commands_use_any_replica_and_stop_ends_them_all(idle):
     idle.process.kill()
     idle.process.wait()
     assert f"at {listening()[0]}" in idle.cli("status").stdout
+    report = idle.cli("doctor", check=False).stdout
+    assert f"answers at {listening()[0]}" in report
+    assert f"Replicas: {', '.join(listening())}" in report
     assert not idle.processes("supervisor")
     assert idle.cli("stop").stdout == "Stopped 2 replicas.\n"
     assert [process.wait(30) for process in others] == [0, 0]
