@@ -20,7 +20,6 @@ x-synapsed: &synapsed
   # Replicas and the ingest worker share SQLite files and locks, so they share a host.
   volumes:
     - store:/data
-    - models:/opt/models
     - type: bind
       source: ${REPOSITORIES:?Set it in .env to the folder that holds the repositories}
       target: /repositories
@@ -71,7 +70,7 @@ services:
   worker:
     <<: *indexing
     command: [worker]
-    volumes: ["models:/opt/models"]
+    volumes: []
 
   # The queue is rebuilt from the disk, so nothing is saved.
   redis:
@@ -109,5 +108,4 @@ networks:
 
 volumes:
   store:
-  models:
   memory:

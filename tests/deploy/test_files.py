@@ -38,7 +38,7 @@ def test_compose_has_the_tested_topology_and_publishes_only_the_proxy():
     assert published == [("proxy", "127.0.0.1")]
     knowing = {name for name, service in services.items() if "pg-secret" in str(service)}
     assert knowing == {"postgres", "query-1", "query-2"}
-    assert [volume["target"] for volume in services["worker"]["volumes"]] == ["/opt/models"]
+    assert not services["worker"].get("volumes")
 
 
 @pytest.mark.system
