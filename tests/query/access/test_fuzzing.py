@@ -62,7 +62,8 @@ def test_no_generated_request_gets_a_server_error(request, tmp_path, store):
         report = tmp_path / "report.xml"
         options = {
             "--header": f"Authorization: Bearer {served.token}",
-            "--phases": "coverage,fuzzing",
+            # Trying every boundary of every argument takes minutes.
+            "--phases": os.environ.get("SYNAPSE_TEST_FUZZ_PHASES", "fuzzing"),
             "--max-examples": os.environ.get("SYNAPSE_TEST_FUZZ_EXAMPLES", "10"),
             "--seed": os.environ.get("SYNAPSE_TEST_FUZZ_SEED", "8"),
             "--generation-database": "none",
