@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
@@ -124,8 +125,7 @@ class Index:
 
     async def _read_common_words(self) -> None:
         try:
-            await self._lull()
-            words = await ranking_rows.common_words(self.rows, _COMMON_WORD_NODES)
+            words = (await self._common_words()).most_common()
             totals = itertools.accumulate(count for _, count in words)
             fitting = [
                 (w, t) for (w, _), t in zip(words, totals, strict=True) if t < CAPACITY * 0.8
@@ -142,6 +142,15 @@ class Index:
             pass  # the next search says why
         finally:
             self._warming = None
+
+    async def _common_words(self) -> Counter[str]:
+        words: Counter[str] = Counter()
+        after: str | None = ""
+        while after is not None:
+            await self._lull()
+            after, page = await ranking_rows.common_words(self.rows, after, _COMMON_WORD_NODES)
+            words.update(page)
+        return words
 
     async def _lull(self) -> None:
         await asyncio.sleep(0)

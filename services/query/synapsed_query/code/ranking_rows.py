@@ -1,5 +1,6 @@
 """The queries behind ranking: words, phrases, names and links, in the forms quickest to read."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ _POSTINGS = (
     "SELECT group_concat(id), group_concat(CAST(score * -1e9 AS INTEGER)) FROM (SELECT rowid AS id,"
     " bm25(words, 5, 1.5, 1) AS score FROM words(?) WHERE rowid > ? LIMIT -1);"
 )
+_WORDS_PER_PAGE = 500
 _LINKS_PER_SIDE = 25
 _LINKS = f"""
     SELECT ?1, other.id, link.relation, link.outward FROM (
@@ -34,16 +36,18 @@ async def postings(
     return [(integers(ids), (integers(scores) / 1e9).astype(np.float32)) for ids, scores in rows]
 
 
-async def common_words(rows: Rows, at_least: int) -> list[tuple[str, int]]:
-    """The words that many nodes have, with how many, the commonest first.
+async def common_words(rows: Rows, after: str, at_least: int) -> tuple[str | None, dict[str, int]]:
+    """Of the next page of words: its last, and those that many nodes have, with how many.
 
     Not in a snapshot, which making the table could end.
     """
-    return await rows(
+    [(last, common)] = await rows(
         "CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, words, row);"
-        "SELECT term, doc FROM temp.vocabulary WHERE doc >= ? ORDER BY doc DESC",
-        (at_least,),
+        "SELECT max(term), json_group_object(term, doc) FILTER (WHERE doc >= ?)"
+        " FROM (SELECT term, doc FROM temp.vocabulary WHERE term > ? LIMIT ?)",
+        (at_least, after, _WORDS_PER_PAGE),
     )
+    return last, json.loads(common)
 
 
 async def quoting(snapshot: Snapshot, words: str, limit: int) -> list[int]:
