@@ -34,7 +34,7 @@ from synapsed_query.search.engine import SearchRequest
 from synapsed_query.transfer import export, importing
 from synapsed_query.workspace_state import progress_of
 from synapsed_shared.embedder import Embedder
-from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.errors import InvalidRequest, Unavailable
 from synapsed_shared.index_format import Progress
 from synapsed_shared.settings import Settings
 
@@ -156,6 +156,9 @@ class Synapse:
         graphs: Collection[str] = (),
     ) -> None:
         """Write all of memory as JSON Lines; or, if any are named, these projects and graphs."""
+        # A full disk must not keep memory from being exported to another.
+        with contextlib.suppress(Unavailable):
+            await self.context.service.memories.save_uses()
         content = await export.export(self.context.service.whole, projects, graphs)
         await asyncio.to_thread(export.save, content, Path(path))
 

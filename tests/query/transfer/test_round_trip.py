@@ -110,6 +110,12 @@ async def test_one_change_is_one_line_of_the_diff(full, exported):
     assert len(after) == len(before) + 2
 
 
+async def test_an_export_has_the_uses_that_were_not_saved_yet(full, exported):
+    before = await exported(full)
+    await full.context.service.memories.save_uses()
+    assert (await exported(full)).read_bytes() == before.read_bytes()
+
+
 async def test_two_people_merge_their_exports_in_git(full, other, tmp_path):
     shared = repository(tmp_path / "shared", {".gitattributes": "*.jsonl merge=union\n"})
     file = shared / "memory.jsonl"
