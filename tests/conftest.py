@@ -35,11 +35,19 @@ def postgres_url(postgres):
     postgres.drop_database(url)
 
 
+@pytest.fixture(scope="session")
+def reused_database(postgres):
+    return postgres.new_database()
+
+
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.system)])
 def each_store(request, scratch_store, monkeypatch):
     """Runs a test on both kinds of memory database, which must behave alike."""
     if request.param == "postgres":
-        monkeypatch.setenv("SYNAPSE_DATABASE_URL", request.getfixturevalue("postgres_url"))
+        url = request.getfixturevalue("reused_database")
+        # Much quicker than a new database with its extensions.
+        request.getfixturevalue("postgres").sql(url, "DROP SCHEMA IF EXISTS synapsed CASCADE")
+        monkeypatch.setenv("SYNAPSE_DATABASE_URL", url)
     return request.param
 
 

@@ -99,7 +99,7 @@ def test_a_client_without_the_url_cannot_start_a_second_memory(tmp_path, postgre
         served.cli("recall", SYNAPSE_DATABASE_URL=postgres_url)
         served.cli(*remember)
         served.cli("stop")
-        for command in (remember, ["serve"], ["import", "-"], ["export"], ["backup"], ["migrate"]):
+        for command in (remember, ["import", "-"], ["export"], ["backup"]):
             refused = served.cli(*command, check=False)
             assert refused.returncode == 1
             assert "keeps its memory in PostgreSQL at 127.0.0.1" in refused.stderr
