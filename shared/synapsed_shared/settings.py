@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 import platformdirs
 
-from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.errors import InvalidRequest, Unavailable
 from synapsed_shared.store import Store
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -92,7 +92,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         """A client that was merely started without the URL must not fall back on SQLite."""
         note = self.store.postgres_note
         if not self.database_url and os.path.exists(note):
-            raise InvalidRequest(
+            raise Unavailable(
                 f"This store keeps its memory in {note.read_text('utf-8', 'replace')}, but "
                 f"SYNAPSE_DATABASE_URL is not set. Set it or, to use SQLite, delete {note}."
             )

@@ -99,6 +99,8 @@ def test_a_client_without_the_url_cannot_start_a_second_memory(tmp_path, postgre
         served.cli("recall", SYNAPSE_DATABASE_URL=postgres_url)
         served.cli(*remember)
         served.cli("stop")
+        served.cli("token", "create", "ci", "--project=notes", SYNAPSE_DATABASE_URL=postgres_url)
+        assert "notes" in served.cli("token", "list").stdout
         for command in (remember, ["import", "-"], ["export"], ["backup"]):
             refused = served.cli(*command, check=False)
             assert refused.returncode == 1
