@@ -81,7 +81,10 @@ def main(
 
 
 def _scale(parts: set[str], steps: scale.Scale) -> None:
-    actions = (steps.words, steps.resume, steps.vectors, lambda: asyncio.run(steps.search()))
+    def search() -> None:
+        asyncio.run(steps.search())
+
+    actions = (steps.words, steps.resume, steps.vectors, search)
     for part, action in zip(SCALE, actions, strict=True):
         if part in parts:
             figures.progress(f"== {part}")

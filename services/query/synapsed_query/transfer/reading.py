@@ -13,6 +13,7 @@ from synapsed_query.transfer.batch import Batch, Malformed
 from synapsed_query.transfer.other_servers import add_memory_server, add_muki, add_wrongsynapse
 from synapsed_query.transfer.records import Line
 from synapsed_shared.errors import InvalidRequest
+from synapsed_shared.redaction import without_passwords
 
 # Not str.splitlines, which also splits at characters that JSON strings hold unescaped.
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -33,7 +34,9 @@ def read_file(path: Path, graph: str, project: str) -> Batch:
             return read_lines(path.read_bytes(), str(path), graph)
         rows = read_foreign(path)
     except OSError as error:
-        raise InvalidRequest(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        # It may be a mistyped connection string.
+        shown = without_passwords(str(path))
+        raise InvalidRequest(f"Cannot read {shown}: {error.strerror}. Check the path.") from None
     batch = Batch(graph)
     if isinstance(rows, MukiRows):
         add_muki(batch, rows, str(path), project)
