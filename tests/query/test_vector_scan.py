@@ -14,8 +14,11 @@ def scan_of(width):
     noise = random.standard_normal((COUNT + 20, width), np.float32)
     vectors = normalize(topics[random.integers(300, size=len(noise))] + 1.5 * noise)
     rows = [row.tobytes() for row in quantize(vectors[:COUNT])]
-    scan = VectorScan().extended(100, np.arange(100), rows[:100])
-    return scan.extended(COUNT, np.arange(100, COUNT), rows[100:]), vectors[COUNT:]
+    scan = VectorScan()
+    scan.put(50, np.arange(0), [])
+    scan.put(100, np.arange(100), rows[:100])
+    scan.put(COUNT, np.arange(100, COUNT), rows[100:])
+    return scan, vectors[COUNT:]
 
 
 @pytest.mark.parametrize("width", [384, 300])
@@ -38,3 +41,14 @@ def test_a_narrow_scope_is_scanned_whole_and_nothing_outside_it_is():
     assert scan.shortlist(query, priors).tolist() == list(range(500, 900))
     priors[:20_000] = 1
     assert scan.shortlist(query, priors).max() < 20_000
+
+
+def test_a_removed_node_gives_up_its_place_without_disturbing_the_rest():
+    scan, [query, new, *_] = scan_of(64)
+    everything = np.arange(COUNT)
+    expected = scan.cosines(query, everything)
+    scan.drop(np.array([7, 9]))
+    expected[[7, 9]] = 0
+    scan.put(COUNT + 3, np.arange(COUNT, COUNT + 3), [quantize(new).tobytes()] * 3)
+    assert scan.cosines(query, everything) == pytest.approx(expected)
+    assert scan.cosines(new, np.arange(COUNT, COUNT + 3)) == pytest.approx([1] * 3, abs=1e-5)

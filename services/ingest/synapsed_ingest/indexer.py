@@ -44,7 +44,9 @@ _SMALL_BACKLOG = 8
 _TICK_SECONDS = 1.0
 # With nothing to do, only so often is the index itself looked at.
 _RESTING_TICKS = 5
+# After the last change, but within so long of the first, since changes may never stop.
 _TIDY_AFTER_SECONDS = 2.0
+_TIDY_WITHIN_SECONDS = 20.0
 _EVENT_DELAY_NANOSECONDS = 2 * 10**9
 
 
@@ -95,6 +97,7 @@ class Indexer:
         self._behind_since = 0.0
         self._is_stopping = False
         self._tidy_at: float | None = None
+        self._tidy_by = 0.0
 
     def request(self, record: WorkspaceRecord) -> None:
         if record != self._record:
@@ -292,7 +295,9 @@ class Indexer:
             self._known.pop(path, None)
         self._known.update((update.path, Known(update.stamp, update.digest)) for update in updates)
         self._graph_is_behind |= bool(removals) or any(update.analysis for update in updates)
-        self._tidy_at = time.monotonic() + _TIDY_AFTER_SECONDS
+        if self._tidy_at is None:
+            self._tidy_by = time.monotonic() + _TIDY_WITHIN_SECONDS
+        self._tidy_at = min(time.monotonic() + _TIDY_AFTER_SECONDS, self._tidy_by)
 
     def _advance_graph(self) -> bool:
         """True when history and vectors may have their turn, as they do after each pass."""

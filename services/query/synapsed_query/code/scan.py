@@ -1,6 +1,7 @@
 """The vectors of an index's nodes in RAM, and finding the nearest."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numkong
 import numpy as np
@@ -20,38 +21,47 @@ _SAMPLE_EVERY = 16
 class VectorScan:
     """By slot. It keeps spare room, so that a save copies nothing: untouched pages are free."""
 
-    def __init__(self, capacity: int = 0, width: int = 0) -> None:
-        self.width = width
-        self._vectors = np.zeros((capacity, width), np.int8)
-        self._inverse_norms = np.zeros(capacity, np.float32)
-        # A bit for each dimension, with each 64 dimensions of all nodes side by side.
-        self._signs = np.zeros((-(-width // 64), capacity), np.uint64)
+    def __init__(self) -> None:
+        self.width = 0
+        # Each slot's row of vectors. Row 0 stands for none, and a removed node's is used again.
+        self._rows = np.zeros(0, np.int32)
+        self._free_rows: list[int] = []
+        self._row_count = 1
+        self._vectors = np.zeros((0, 0), np.int8)
+        self._inverse_norms = np.zeros(0, np.float32)
+        # By slot, a bit for each dimension, with each 64 dimensions of all nodes side by side.
+        self._signs = np.zeros((0, 0), np.uint64)
 
-    def extended(self, count: int, slots: Slots, vectors: Sequence[bytes]) -> "VectorScan":
-        """With room for ``count`` nodes, and these vectors at these slots."""
-        scan, held = self, len(self._vectors)
-        width = len(vectors[0]) if vectors else self.width
-        if held < count or width != self.width:
-            scan = VectorScan(2 * count, width)
-            if self.width:
-                scan._vectors[:held] = self._vectors
-                scan._inverse_norms[:held] = self._inverse_norms
-                scan._signs[:, :held] = self._signs
+    def put(self, count: int, slots: Slots, vectors: Sequence[bytes]) -> None:
+        """Make room for ``count`` nodes, and keep these vectors for these slots."""
+        self.width = len(vectors[0]) if vectors else self.width
+        if len(self._rows) < count or self.width != self._vectors.shape[1]:
+            room = max(2 * count, len(self._rows))
+            self._rows = _grown(self._rows, room)
+            self._vectors = _grown(self._vectors[: self._row_count], room + 1, self.width)
+            self._inverse_norms = _grown(self._inverse_norms, room + 1)
+            self._signs = _grown(self._signs, -(-self.width // 64), room)
         if vectors:
-            matrix = np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), width)
-            scan._vectors[slots] = matrix
+            self.drop(slots)
+            rows = self._rows[slots] = self._take_rows(len(slots))
+            matrix = np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), self.width)
+            self._vectors[rows] = matrix
             squares = np.einsum("ij,ij->i", matrix, matrix, dtype=np.int32)
-            scan._inverse_norms[slots] = 1 / np.sqrt(np.maximum(squares, 1))
-            scan._signs[:, slots] = _bits(matrix > 0).T
-        return scan
+            self._inverse_norms[rows] = 1 / np.sqrt(np.maximum(squares, 1))
+            self._signs[:, slots] = _bits(matrix > 0).T
+
+    def drop(self, slots: Slots) -> None:
+        rows = self._rows[slots]
+        self._free_rows += rows[rows > 0].tolist()
+        self._rows[slots] = 0
 
     def cosines(self, vector: Vectors, slots: Slots) -> Scores:
         """Exact, and 0 for a node that has no vector."""
         if self.width != len(vector) or not len(slots):
             return np.zeros(len(slots), np.float32)
-        query = quantize(vector)[None]
-        products = np.array(numkong.dot(self._vectors.take(slots, axis=0), query), np.float32)
-        cosines: Scores = products * self._inverse_norms[slots]
+        query, rows = quantize(vector)[None], self._rows[slots]
+        products = np.array(numkong.dot(self._vectors.take(rows, axis=0), query), np.float32)
+        cosines: Scores = products * self._inverse_norms[rows]
         cosines /= max(float(np.linalg.norm(query)), 1.0)
         return cosines
 
@@ -70,6 +80,11 @@ class VectorScan:
                 return np.flatnonzero(likeness >= least)
         return np.flatnonzero(priors > 0)
 
+    def _take_rows(self, count: int) -> NDArray[np.int32]:
+        reused = [self._free_rows.pop() for _ in range(min(count, len(self._free_rows)))]
+        first, self._row_count = self._row_count, self._row_count + count - len(reused)
+        return np.array([*reused, *range(first, self._row_count)], np.int32)
+
     def _likeness(self, vector: Vectors, count: int) -> Scores:
         """Roughly in proportion to the cosine. The query's weaker half would add mostly noise."""
         sizes = np.abs(vector)
@@ -83,6 +98,12 @@ class VectorScan:
             distances += np.bitwise_count(differing)
         likeness: Scores = np.float32(compared / 2) - distances.astype(np.float32)
         return likeness
+
+
+def _grown(array: NDArray[Any], *shape: int) -> NDArray[Any]:
+    grown = np.zeros(shape, array.dtype)
+    grown[tuple(map(slice, array.shape))] = array
+    return grown
 
 
 def _bits(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:

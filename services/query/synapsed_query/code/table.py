@@ -86,7 +86,7 @@ class NodeTable:
         for after in range(self.versions.last_vector, now.last_vector if had_nodes else 0, _PAGE):
             if rows := await ranking_rows.vectors_between(snapshot, after, after + _PAGE):
                 ids, vectors = zip(*rows, strict=True)
-                self.vectors = self.vectors.extended(len(self.ids), self.slots_of(ids), vectors)
+                self.vectors.put(len(self.ids), self.slots_of(ids), vectors)
         # Edges are complete only once indexing is.
         if self._users_are_behind and now.progress.state != "indexing":
             self.users = dict(await ranking_rows.users_per_file(snapshot))
@@ -103,7 +103,8 @@ class NodeTable:
             if len(page) < _PAGE:
                 break
         self.file_alive = np.isin(self._file_ids, file_ids)
-        self.alive = self.file_alive[self.file]
+        was_alive, self.alive = self.alive, self.file_alive[self.file]
+        self.vectors.drop(np.flatnonzero(was_alive & ~self.alive[:had]))
         self.node_count, self.file_count = int(np.count_nonzero(self.alive)), len(file_ids)
         self.file_start = np.searchsorted(self.file, np.arange(len(self.paths)))
         self.file_sizes = np.diff(self.file_start, append=len(self.ids))
@@ -146,7 +147,7 @@ class NodeTable:
         self.owner = _extended(self.owner, [first_with_key[key] for key in keys])
         self.parent = _extended(self.parent, [first_with_key.get(key, -1) for key in parents])
         slots = np.array([slot for slot, vector in enumerate(vectors, start) if vector], np.intp)
-        self.vectors = self.vectors.extended(len(self.ids), slots, list(filter(None, vectors)))
+        self.vectors.put(len(self.ids), slots, list(filter(None, vectors)))
 
 
 def _extended(array: NDArray[Any], values: Any) -> NDArray[Any]:
