@@ -15,6 +15,8 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 # How long a read may hold up the event loop before it is started again on the driver's thread.
 _QUICK_SECONDS = 0.004
 _STEPS_BETWEEN_CHECKS = 2_000
+# How long one task may go on with quick reads before the others get a turn.
+_TURN_SECONDS = 0.01
 
 
 class Connection:
@@ -74,6 +76,8 @@ class Connection:
             await self._driver.executemany(sql, rows)
 
     async def _run(self, sql: str, parameters: Parameters, seconds: float) -> list[Any]:
+        if self._quick and self._quick.turn_is_over():
+            await asyncio.sleep(0)
         quick = self._quick if self._thread_is_idle else None
         if quick and (found := quick.rows(sql, parameters, seconds)) is not None:
             return found
@@ -95,6 +99,14 @@ class _QuickReads:
     def __init__(self, database: apsw.Connection) -> None:
         self._database = database
         self._busy_milliseconds: int = database.pragma("busy_timeout")
+        self._reader: object = None
+        self._turn_ends = 0.0
+
+    def turn_is_over(self) -> bool:
+        if (task := asyncio.current_task()) is not self._reader:
+            self._reader, self._turn_ends = task, time.perf_counter() + _TURN_SECONDS
+            asyncio.get_running_loop().call_soon(setattr, self, "_reader", None)
+        return time.perf_counter() > self._turn_ends
 
     def rows(self, sql: str, parameters: Parameters, seconds: float) -> list[Any] | None:
         """None if that would take longer, or wait for a lock. An open transaction stays open."""
