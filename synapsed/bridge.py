@@ -128,6 +128,7 @@ class _Bridge:
         self._settings = settings
         self._caller = caller
         self._unchecked_root = root
+        self._has_searched = False
         self._replies = replies
         self._writing = threading.Lock()
         # Held to post, and to replace the link.
@@ -178,10 +179,16 @@ class _Bridge:
         """An agent whose first search in a repository finds nothing does not try a second."""
         if self._unchecked_root and self._link and message.method == "tools/call":
             tool = message.parameter("name")
-            if tool.startswith("synapse_") and tool != "synapse_status":
-                root, self._unchecked_root = self._unchecked_root, None
+            # A search needs only words, so the first call of another kind may have to wait too.
+            only_words = tool == "synapse_hybrid_query"
+            needs_index = tool.startswith("synapse_") and tool != "synapse_status"
+            if needs_index and not (only_words and self._has_searched):
+                root, self._has_searched = self._unchecked_root, True
+                self._unchecked_root = root if only_words else None
                 with contextlib.suppress(SynapseError):
-                    self._link.poster.is_still_indexing(root, _FIRST_INDEX_SECONDS)
+                    self._link.poster.is_still_indexing(
+                        root, _FIRST_INDEX_SECONDS, only_words=only_words
+                    )
 
     def _send(self, request: _Pending) -> None:
         identifier = request.message.id if request.message.method else None

@@ -56,14 +56,18 @@ class Connection:
         return msgspec.json.decode(content)
 
     def is_still_indexing(
-        self, root: Path, patience: float, on_pending: Callable[[int], object] = int
+        self,
+        root: Path,
+        patience: float,
+        on_pending: Callable[[int], object] = int,
+        only_words: bool = False,
     ) -> bool:
-        """Wait up to ``patience`` seconds for a workspace's words. True if they are incomplete."""
+        """Wait up to ``patience`` seconds for words, symbols and calls. True if some lack."""
         deadline = time.monotonic() + patience
         while True:
             workspaces = self.call("GET /api/status", {}, {})["workspaces"]
             own = next((w for w in workspaces if w["root"] == str(root)), None)
-            if own is None or own["state"] != "indexing":
+            if own is None or own["state"] != "indexing" or (only_words and own["searchable"]):
                 return False
             on_pending(own["pending_files"])
             if time.monotonic() > deadline:

@@ -136,6 +136,8 @@ class Progress(msgspec.Struct):
     pending_files: int = 0
     # The first few of them.
     pending_paths: list[str] = []
+    # All code has its words, though some is still a draft.
+    is_drafted: bool = False
     pending_vectors: int = 0
     # Parse and embed jobs under way, and the workers that take them.
     queued_jobs: int = 0

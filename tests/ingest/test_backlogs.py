@@ -45,6 +45,19 @@ def test_past_the_first_megabytes_new_code_is_drafted_before_any_more_is_parsed(
     assert not backlog
 
 
+def test_a_backlog_is_drafted_from_its_last_draft_until_that_is_parsed():
+    sizes = dict.fromkeys(["a.py", "b.py", "c.py", "guide.md"], 3 * MEGABYTE)
+    backlog = Backlog()
+    backlog.add(sizes, just_saved=False, unseen=set(sizes))
+
+    before_each = [(path, backlog.is_drafted) for path, _ in turns(backlog)]
+    assert before_each == [
+        *((path, False) for path in ("a.py", "b.py", "c.py")),
+        *((path, True) for path in ("guide.md", "b.py", "c.py")),
+    ]
+    assert not backlog.is_drafted
+
+
 def test_a_saved_file_goes_first_and_is_never_drafted():
     sizes = {f"{name}.py": 2 * MEGABYTE for name in "abcd"}
     backlog = Backlog()

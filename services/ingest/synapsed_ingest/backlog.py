@@ -29,6 +29,9 @@ class Backlog:
         # Those of the found that search knows nothing of yet.
         self._unseen: dict[str, int] = {}
         self._bytes_until_drafts = 0
+        # New code whose words are not stored yet, and code of which only the words are.
+        self._wordless: set[str] = set()
+        self._drafted: set[str] = set()
         # A file is in one job at a time, so that an old result never overwrites a newer one.
         # False marks one that has since gone.
         self._taken: dict[str, bool] = {}
@@ -44,6 +47,11 @@ class Backlog:
     @property
     def has_saves(self) -> bool:
         return bool(self._saved or self._taken_saves)
+
+    @property
+    def is_drafted(self) -> bool:
+        """Whether drafts have made all new code searchable, ahead of its symbols."""
+        return bool(self._drafted) and not self._wordless
 
     def paths(self) -> list[str]:
         return [*self._saved, *self._found, *self._taken]
@@ -65,9 +73,13 @@ class Backlog:
                 self._found[path] = sizes[path]
                 if path in unseen and path not in self._taken:
                     self._unseen[path] = sizes[path]
+                    if language_of(path) in LANGUAGES:
+                        self._wordless.add(path)
 
     def discard(self, path: str) -> None:
         self._stop_waiting(path)
+        self._wordless.discard(path)
+        self._drafted.discard(path)
         if path in self._taken:
             self._taken[path] = False
 
@@ -88,6 +100,9 @@ class Backlog:
         for path in paths:
             del self._taken[path]
             self._taken_saves.discard(path)
+            self._wordless.discard(path)
+            if path not in self._found:
+                self._drafted.discard(path)
 
     def _take(self, waiting: dict[str, int], limit: int = _BATCH_BYTES) -> dict[str, bool]:
         batch, size = {}, 0
@@ -102,6 +117,7 @@ class Backlog:
             self._taken[path] = True
             if is_draft:
                 del self._unseen[path]
+                self._drafted.add(path)
             else:
                 self._stop_waiting(path)
         return batch

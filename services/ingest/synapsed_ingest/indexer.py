@@ -390,6 +390,7 @@ class Indexer:
             requested=self._served.requested,
             state=state,
             pending_files=len(self._backlog),
+            is_drafted=self._backlog.is_drafted,
             pending_paths=self._backlog.first_paths(),
             pending_vectors=pending_vectors,
             queued_jobs=len(self._parsing) + len(self._embedding),

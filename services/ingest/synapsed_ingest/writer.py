@@ -1,8 +1,6 @@
 """Writing one workspace's index. Every method blocks, and each change is one transaction."""
 
 import contextlib
-import ctypes
-import sys
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +11,7 @@ import msgspec
 from synapsed_ingest.graph import GraphUpdater
 from synapsed_ingest.listing import folders_above
 from synapsed_ingest.rows import Analysis, FileUpdate, NodeRow
+from synapsed_shared.heap import trim_heap
 from synapsed_shared.index_format import (
     CHANGED_IN,
     COMMITS,
@@ -237,7 +236,7 @@ class IndexWriter:
         finally:
             self._db.set_busy_timeout(_BUSY_MILLISECONDS)
         self._db.release_memory()
-        _trim_heap()
+        trim_heap()
 
     @contextlib.contextmanager
     def _changing_nodes(self) -> Iterator[None]:
@@ -357,9 +356,3 @@ class IndexWriter:
 
     def _value(self, sql: str, *parameters: str) -> Any:
         return self._db.execute(sql, parameters).get
-
-
-def _trim_heap() -> None:
-    """glibc keeps what was freed, unless it is asked to give it back."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)

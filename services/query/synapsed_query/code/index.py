@@ -19,6 +19,7 @@ from synapsed_query.code.table import NodeTable
 from synapsed_query.connection import Connection, Parameters
 from synapsed_shared.damage import report_damage
 from synapsed_shared.errors import Unavailable
+from synapsed_shared.heap import trim_heap
 from synapsed_shared.index_format import SCHEMA, unpack_lines
 from synapsed_shared.store import file_identity
 
@@ -138,6 +139,8 @@ class Index:
                         return
                     await table.postings(snapshot, [word for word, _ in group])
                 await self._lull()
+            # Warming follows each large change, which leaves outgrown arrays behind.
+            trim_heap()
         except Unavailable:
             pass  # the next search says why
         finally:

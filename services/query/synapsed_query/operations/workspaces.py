@@ -150,6 +150,8 @@ class WorkspaceStatus(msgspec.Struct):
     scope: str
     root: str
     state: State
+    # All code can be found by its words, which in a large first index precedes its symbols.
+    searchable: bool
     pending_files: int
     pending_vectors: int
     files: int
@@ -258,6 +260,7 @@ async def _workspace_status(context: Context, workspace: Workspace) -> Workspace
         scope=str(Scope(workspace.project.name)),
         root=workspace.record.root,
         state=progress.state,
+        searchable=progress.state in ("embedding", "ready") or progress.is_drafted,
         pending_files=progress.pending_files,
         pending_vectors=progress.pending_vectors,
         files=files,
