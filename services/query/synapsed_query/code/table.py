@@ -13,6 +13,7 @@ from synapsed_query.code.scan import Scores as Scores
 from synapsed_query.code.scan import Slots as Slots
 from synapsed_query.code.scan import VectorScan
 from synapsed_query.code.snapshot import Snapshot, Versions
+from synapsed_shared.heap import trim_heap_when_due
 
 _PAGE = 10_000
 # Averages and counts over the whole index are worked out again once its size has changed by the
@@ -70,6 +71,8 @@ class NodeTable:
             NodeTable() if is_mostly_dead or self.versions.model not in ("", now.model) else self
         )
         await table._load(snapshot, now)
+        # Each save replaces arrays with slightly longer ones, which do not fit the holes left.
+        trim_heap_when_due()
         return table
 
     async def postings(self, snapshot: Snapshot, words: Sequence[str]) -> list[Postings]:
