@@ -74,6 +74,8 @@ async def test_a_worker_needs_only_redis_and_not_even_a_right_clock(redis_server
     async with sender(redis_server) as jobs:
         [analysis] = await jobs.parse([FILE])
     assert "walrus" in [node.name for node in analysis.nodes]
+    # The answer comes before arq has cleared the job away.
+    eventually(lambda: not redis_server.client.keys("arq:*"), 30)
     worker.terminate()
     assert worker.wait(30) == 0
     assert redis_server.client.keys() == []
