@@ -102,11 +102,11 @@ class _Repeater:
         self.slopes[np.abs(self.slopes) > 5 * self.scores[:, None]] = 0
         return Candidates()
 
-    async def _scores(self, query: Query) -> dict[Hashable, float]:
-        offer = dataclasses.replace(await self._source.gather(query), groups={})
+    async def _scores(self, query: Query) -> dict[int, float]:
+        offer = dataclasses.replace(await self._source.gather(query), groups=None)
         return {item.entry: item.score for item in fuse([offer], (1, 1, 1))}
 
-    async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
+    async def hits(self, query: Query, entries: Sequence[int]) -> list[Hit | None]:
         return await self._source.hits(query, entries)
 
 

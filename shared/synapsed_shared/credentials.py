@@ -43,6 +43,7 @@ _QUOTED_ASSIGNMENT = re.compile(
     r"""b?["'`]([^\s"'`\\]{8,200})["'`]""",
     re.IGNORECASE,
 )
+_IN_SECRET_NAMES = ("pass", "secret", "token", "key")
 # One pass, for the usual text that holds none of them.
 _ANY_TOKEN = re.compile("|".join(_FORMATS.values()), re.ASCII)
 _PLACEHOLDER = re.compile(
@@ -89,6 +90,9 @@ def masked(code: str) -> str:
     for pattern in _TOKENS.values() if _ANY_TOKEN.search(code) else ():
         code = pattern.sub(lambda found: _mask(found, not _is_placeholder(found[1])), code)
     code = _URL_PASSWORD.sub(_mask_url, code)
+    # Far quicker than the pattern, which has to ignore case.
+    if not any(map(code.casefold().__contains__, _IN_SECRET_NAMES)):
+        return code
     return _QUOTED_ASSIGNMENT.sub(lambda found: _mask(found, _is_secret(*found.groups())), code)
 
 

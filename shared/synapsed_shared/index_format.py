@@ -1,6 +1,8 @@
 """The index file: the contract between the worker that writes it and the service that reads it."""
 
 import hashlib
+import threading
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -28,8 +30,13 @@ CREATE TABLE files (
 
 CREATE TABLE contents (
     file_id INTEGER PRIMARY KEY,
-    text BLOB NOT NULL,                 -- see pack_text
     facts BLOB NOT NULL                 -- ParsedFile.facts
+);
+
+-- Each file's text, in blocks of lines so that showing a hit reads little of a long file.
+CREATE TABLE texts (
+    id INTEGER PRIMARY KEY,             -- see block_ids
+    block BLOB NOT NULL                 -- see pack_text
 );
 
 -- What search ranks: entities, and pieces of the text that lies outside symbols.
@@ -59,6 +66,10 @@ CREATE VIRTUAL TABLE words USING fts5 (
 -- A segment to a transaction, and little merging while a backlog is written.
 INSERT INTO words (words, rank)
 VALUES ('hashsize', 16777216), ('automerge', 16), ('crisismerge', 32);
+
+-- The same words for the files saved last, since FTS5 cannot list a node's. From these a reader
+-- updates what it holds in RAM. A line for each column of each of the file's nodes.
+CREATE TABLE recent_words (first_node INTEGER PRIMARY KEY, words TEXT NOT NULL);
 
 -- All from the model named in meta. They outlive their nodes for a while, so that going back to
 -- a branch embeds nothing.
@@ -110,8 +121,18 @@ RESCUE = "; an exclude pattern that starts with ! brings it back"
 # The problem of a file of code that has been read for its words, and waits to be read in full.
 DRAFT = "only its words are indexed so far, and its symbols are on their way"
 
-_BLOCK_LINES = 256
-_BLOCKS = msgspec.msgpack.Decoder(list[memoryview])
+_BLOCK_LINES = 64
+BLOCKS_PER_FILE = 1 << 20
+
+
+class _Unpacking(threading.local):
+    """Making a decompressor takes longer than using it on one block."""
+
+    def __init__(self) -> None:
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_UNPACKING = _Unpacking()
 
 State = Literal["indexing", "embedding", "ready", "failed"]
 
@@ -176,30 +197,28 @@ def folder_of(path: str) -> str:
     return path[: path.rfind("/", 0, -1) + 1]
 
 
-def pack_text(text: str) -> bytes:
-    """In blocks of lines, so that showing a hit unpacks little of a long file."""
+def pack_text(text: str) -> list[bytes]:
     lines, compress = text.encode().split(b"\n"), zstandard.ZstdCompressor(3).compress
     starts = range(0, len(lines), _BLOCK_LINES)
-    return msgspec.msgpack.encode(
-        [compress(b"\n".join(lines[start : start + _BLOCK_LINES])) for start in starts]
-    )
+    return [compress(b"\n".join(lines[start : start + _BLOCK_LINES])) for start in starts]
 
 
-def unpack_text(packed: bytes) -> str:
+def block_ids(file_id: int, first: int = 1, last: int = BLOCKS_PER_FILE * _BLOCK_LINES) -> range:
+    """Of the blocks that would hold these lines, from 1 and inclusive, or else any."""
+    start = file_id * BLOCKS_PER_FILE
+    return range(start + (first - 1) // _BLOCK_LINES, start + (last - 1) // _BLOCK_LINES + 1)
+
+
+def unpack_text(blocks: Iterable[bytes]) -> str:
     """Raises ZstdError if it is damaged."""
-    return _unpack(packed, slice(None))
-
-
-def unpack_lines(packed: bytes, first: int, last: int) -> list[str]:
-    """From 1, and inclusive."""
-    block, skipped = divmod(first - 1, _BLOCK_LINES)
-    end = last - block * _BLOCK_LINES
-    return _unpack(packed, slice(block, -(-last // _BLOCK_LINES))).split("\n", end)[skipped:end]
-
-
-def _unpack(packed: bytes, blocks: slice) -> str:
     try:
-        decompress = zstandard.ZstdDecompressor().decompress
-        return b"\n".join(map(decompress, _BLOCKS.decode(packed)[blocks])).decode()
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        return b"\n".join(map(_UNPACKING.decompress, blocks)).decode()
+    except UnicodeDecodeError as error:
         raise zstandard.ZstdError(error) from error
+
+
+def unpack_lines(blocks: Iterable[bytes], first: int, last: int) -> list[str]:
+    """From the blocks that :func:`block_ids` names for these lines."""
+    skipped = (first - 1) % _BLOCK_LINES
+    end = skipped + last - first + 1
+    return unpack_text(blocks).split("\n", end)[skipped:end]

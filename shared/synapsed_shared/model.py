@@ -32,7 +32,7 @@ class Model:
         self._started = 0.0
         self._logged = ""
         self._queries: deque[tuple[str, asyncio.Future[Vectors]]] = deque()
-        self._is_embedding_queries = False
+        self._query_thread = ThreadPoolExecutor(1, "queries")
 
     @property
     def is_wanted(self) -> bool:
@@ -73,32 +73,21 @@ class Model:
 
     def embed_query(self, embedder: Embedder, text: str) -> asyncio.Future[Vectors]:
         """Start now, in a thread. Queries that come meanwhile share the next batch."""
-        vector: asyncio.Future[Vectors] = asyncio.get_running_loop().create_future()
-        self._queries.append((text, vector))
-        if not self._is_embedding_queries:
-            self._embed_queries(embedder)
+        loop = asyncio.get_running_loop()
+        self._queries.append((text, vector := loop.create_future()))
+        self._query_thread.submit(self._embed_queries, embedder, loop)
         return vector
 
-    def _embed_queries(self, embedder: Embedder) -> None:
-        count = min(len(self._queries), _QUERIES_PER_BATCH)
-        self._is_embedding_queries = bool(count)
-        if not count:
+    def _embed_queries(self, embedder: Embedder, loop: asyncio.AbstractEventLoop) -> None:
+        """It goes from one batch to the next without waiting for the loop, which may be busy."""
+        if not (count := min(len(self._queries), _QUERIES_PER_BATCH)):
             return
         texts, wanted = zip(*(self._queries.popleft() for _ in range(count)), strict=True)
-
-        def deliver(batch: asyncio.Future[Vectors]) -> None:
-            error = batch.exception()
-            for position, vector in enumerate(wanted):
-                if vector.cancelled():
-                    continue
-                if error:
-                    vector.set_exception(error)
-                else:
-                    vector.set_result(batch.result()[position])
-            self._embed_queries(embedder)
-
-        loop = asyncio.get_running_loop()
-        loop.run_in_executor(None, _embed, embedder, texts).add_done_callback(deliver)
+        try:
+            outcome: Vectors | Unavailable = _embed(embedder, texts)
+        except Unavailable as error:
+            outcome = error
+        loop.call_soon_threadsafe(_deliver, wanted, outcome)
 
     def _load_configured(self) -> Embedder:
         if self._settings.embedding_url:
@@ -123,6 +112,16 @@ class Model:
                 self._logged = reason
                 logger.warning("%s", reason)
             loading.set_exception(Unavailable(reason))
+
+
+def _deliver(wanted: Sequence[asyncio.Future[Vectors]], outcome: Vectors | Unavailable) -> None:
+    for position, vector in enumerate(wanted):
+        if vector.cancelled():
+            continue
+        if isinstance(outcome, Unavailable):
+            vector.set_exception(outcome)
+        else:
+            vector.set_result(outcome[position])
 
 
 def _embed(embedder: Embedder, texts: Sequence[str]) -> Vectors:

@@ -31,13 +31,12 @@ class Scope(msgspec.Struct, frozen=True):
     @property
     def local(self) -> str:
         """The scope without its project: "" or text that starts with "/"."""
-        segments = (
-            ("pkg", self.package),
-            ("dir" if self.is_directory else "file", self.path),
-            ("sym", self.symbol),
-            ("commit", self.commit),
-        )
-        return "".join(f"/{kind}:{_escape(value)}" for kind, value in segments if value)
+        local = f"/pkg:{_escape(self.package)}" if self.package else ""
+        if self.path:
+            local += f"/{'dir' if self.is_directory else 'file'}:{_escape(self.path)}"
+        if self.symbol:
+            local += f"/sym:{_escape(self.symbol)}"
+        return f"{local}/commit:{_escape(self.commit)}" if self.commit else local
 
     def covers(self, other: "Scope") -> bool:
         """Whether ``other`` is this scope or lies below it. Only whole names match."""
@@ -90,6 +89,8 @@ def clean_path(path: str) -> str:
 
 
 def _escape(value: str) -> str:
+    if value.isprintable() and "%" not in value and ":" not in value and value[-1:] not in "/ ":
+        return value
     return _AWKWARD.sub(lambda match: quote(match[0], safe=""), value)
 
 

@@ -1,5 +1,6 @@
 """Settings, read from ``SYNAPSE_*`` variables and passed on to child processes the same way."""
 
+import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -86,7 +87,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def store(self) -> Store:
-        return Store(Path(self.db_path))
+        return _store_at(self.db_path)
 
     def refuse_second_memory(self) -> None:
         """A client that was merely started without the URL must not fall back on SQLite."""
@@ -128,3 +129,9 @@ def _convert(field: msgspec.structs.FieldInfo, value: Any) -> Any:
         return msgspec.convert(value, field.type, strict=False)
     except msgspec.ValidationError as error:
         raise InvalidRequest(f"{variable(field.name)} cannot be {value!r}: {error}.") from None
+
+
+@functools.lru_cache(maxsize=16)
+def _store_at(path: str) -> Store:
+    """Every request asks, and paths are slow to build."""
+    return Store(Path(path))

@@ -5,12 +5,13 @@ import shutil
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from synapsed_shared.errors import InvalidRequest, Unavailable
 
 # Part of each index's file name. Raise it when the schema, or what is derived into it, changes.
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 # In the header of every memory database.
 APPLICATION_ID = int.from_bytes(b"SYNd")
 HEARTBEAT_SECONDS = 1.0
@@ -24,28 +25,28 @@ class Store:
 
     database: Path
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.database.with_name(self.database.name + ".d")
 
-    @property
+    @cached_property
     def workspaces(self) -> Path:
         return self.folder / "workspaces"
 
-    @property
+    @cached_property
     def indexes(self) -> Path:
         return self.folder / "index"
 
-    @property
+    @cached_property
     def ingest_lock(self) -> Path:
         return self.folder / "ingest.lock"
 
-    @property
+    @cached_property
     def heartbeat(self) -> Path:
         """Touched by the ingest worker while it runs."""
         return self.folder / "ingest.alive"
 
-    @property
+    @cached_property
     def postgres_note(self) -> Path:
         """There once the store has kept its memory in PostgreSQL, and says where."""
         return self.folder / "uses-postgresql"

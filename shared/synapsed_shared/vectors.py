@@ -8,7 +8,7 @@ Vectors = NDArray[np.float32]
 
 def normalize(vectors: ArrayLike) -> Vectors:
     rows = np.asarray(vectors, np.float32)
-    unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)
+    unit: Vectors = rows / np.maximum(np.sqrt(np.vecdot(rows, rows))[..., None], 1e-12)
     return unit
 
 

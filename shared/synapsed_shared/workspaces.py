@@ -1,5 +1,6 @@
 """Workspace records: how the query service and the CLI ask the ingest worker for indexing."""
 
+import functools
 import hashlib
 import logging
 import os
@@ -49,6 +50,7 @@ class WorkspaceRecord(msgspec.Struct, frozen=True):
         return workspace_id(self.root)
 
 
+@functools.lru_cache(maxsize=4096)
 def workspace_id(root: str | Path) -> str:
     return hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
 

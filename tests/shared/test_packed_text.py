@@ -3,9 +3,9 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synapsed_shared.index_format import pack_text, unpack_lines, unpack_text
+from synapsed_shared.index_format import block_ids, pack_text, unpack_lines, unpack_text
 
-NEAR_A_BLOCKS_END = st.sampled_from([1, 2, 255, 256, 257, 511, 512, 513, 700])
+NEAR_A_BLOCKS_END = st.sampled_from([1, 2, 63, 64, 65, 127, 128, 129, 700])
 
 
 @settings(derandomize=True, max_examples=200)
@@ -15,10 +15,11 @@ def test_any_lines_come_back_as_they_were(count, first, last, filler):
     packed = pack_text("\n".join(lines))
     assert unpack_text(packed) == "\n".join(lines)
     if first <= min(last, count):
-        assert unpack_lines(packed, first, last) == lines[first - 1 : last]
+        blocks = [packed[number] for number in block_ids(0, first, last) if number < len(packed)]
+        assert unpack_lines(blocks, first, last) == lines[first - 1 : last]
 
 
 @pytest.mark.parametrize("cut", [0, 1, 5, -3])
 def test_damage_is_one_kind_of_error(cut):
     with pytest.raises(zstandard.ZstdError):
-        unpack_text(pack_text("def f():\n    pass\n" * 400)[:cut])
+        unpack_text([block[:cut] for block in pack_text("def f():\n    pass\n" * 400)])

@@ -12,7 +12,9 @@ from synapsed_shared.workspaces import workspace_id
 
 _CONTENT = {
     "files": "SELECT path, language, role, digest, skipped, problem, node_count FROM files",
-    "contents": "SELECT path, text, facts FROM contents LEFT JOIN files ON id = file_id",
+    "contents": "SELECT path, facts FROM contents LEFT JOIN files ON id = file_id",
+    "texts": "SELECT path, t.id & 0xFFFFF, block FROM texts t"
+    " LEFT JOIN files f ON f.id = t.id >> 20",
     "nodes": "SELECT path, n.id - first_node, key, parent, type, kind, name, qualified_name,"
     " signature, doc, start_line, end_line, card FROM nodes n LEFT JOIN files f ON f.id = file_id",
     "words": "SELECT key, term, col, count(*) FROM temp.terms LEFT JOIN nodes ON id = terms.doc"

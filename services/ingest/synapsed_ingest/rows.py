@@ -36,7 +36,7 @@ class Analysis(msgspec.Struct, array_like=True):
     language: str = ""
     role: int = 0
     problem: str | None = None
-    text: bytes = b""
+    text: list[bytes] = []
     facts: bytes = b""
     nodes: list[NodeRow] = []
 

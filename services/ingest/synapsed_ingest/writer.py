@@ -1,6 +1,7 @@
 """Writing one workspace's index. Every method blocks, and each change is one transaction."""
 
 import contextlib
+import itertools
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from synapsed_shared.index_format import (
     SCHEMA,
     Progress,
     RunCounts,
+    block_ids,
     folder_of,
     node_key,
 )
@@ -30,6 +32,8 @@ _NODE_COLUMNS = 11
 _SPARE_VECTORS = 20_000
 _UNMERGED_ROWS = 20_000
 _MERGED_PAGES = 500
+# A larger change has its words left out of recent_words, and readers start afresh.
+_RECENT_FILES = 100
 _BUSY_MILLISECONDS = 10_000
 
 
@@ -241,15 +245,32 @@ class IndexWriter:
     @contextlib.contextmanager
     def _changing_nodes(self) -> Iterator[None]:
         """A transaction whose words go in last, or FTS5 would write a segment for each file."""
-        self._new_words: list[tuple[int, str, str, str]] = []
+        # By file.
+        self._new_words: list[list[tuple[int, str, str, str]]] = []
         with self._db:
             yield
             self._db.executemany(
                 "INSERT INTO words (rowid, name, context, body) VALUES (?, ?, ?, ?)",
-                self._new_words,
+                itertools.chain(*self._new_words),
             )
-        self._unmerged_rows += len(self._new_words)
+            if 0 < len(self._new_words) <= _RECENT_FILES:
+                self._keep_recent_words()
+        self._unmerged_rows += sum(map(len, self._new_words))
         self._new_words = []
+
+    def _keep_recent_words(self) -> None:
+        self._db.executemany(
+            "INSERT INTO recent_words VALUES (?, ?)",
+            (
+                (rows[0][0], "\n".join(words for row in rows for words in row[1:]))
+                for rows in self._new_words
+            ),
+        )
+        self._db.execute(
+            "DELETE FROM recent_words WHERE first_node <="
+            " (SELECT first_node FROM recent_words ORDER BY 1 DESC LIMIT 1 OFFSET ?)",
+            (_RECENT_FILES,),
+        )
 
     def _replace(self, update: FileUpdate, analysis: Analysis) -> None:
         before = self._remove(update.path)
@@ -280,15 +301,16 @@ class IndexWriter:
         )
         file_id = self._db.last_insert_rowid()
         if analysis.language or analysis.text:
-            self._db.execute(
-                "INSERT INTO contents VALUES (?, ?, ?)", (file_id, analysis.text, analysis.facts)
-            )
+            self._db.execute("INSERT INTO contents VALUES (?, ?)", (file_id, analysis.facts))
+            blocks = zip(block_ids(file_id), analysis.text, strict=False)
+            self._db.executemany("INSERT INTO texts VALUES (?, ?)", blocks)
         self._db.executemany(
             "INSERT INTO nodes (id, file_id, key, parent, type, kind, name, qualified_name,"
             " signature, doc, start_line, end_line, card) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)",
             [(n, file_id, *msgspec.structs.astuple(node)[:_NODE_COLUMNS]) for n, node in nodes],
         )
-        self._new_words += [(n, x.name_words, x.context_words, x.body_words) for n, x in nodes]
+        if words := [(n, x.name_words, x.context_words, x.body_words) for n, x in nodes]:
+            self._new_words.append(words)
         self._db.executemany(
             "INSERT INTO pending_vectors SELECT ?1, ?2, ?3, ?4"
             " WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE card = ?3)",
@@ -310,8 +332,11 @@ class IndexWriter:
         self._db.executemany(
             "DELETE FROM words WHERE rowid = ?", ((n,) for n in range(first, last + 1))
         )
+        blocks = block_ids(file_id)
+        self._db.execute("DELETE FROM texts WHERE id BETWEEN ? AND ?", (blocks[0], blocks[-1]))
         keys = self._db.execute(
             "DELETE FROM files WHERE id = :file; DELETE FROM contents WHERE file_id = :file;"
+            "DELETE FROM recent_words WHERE first_node BETWEEN :first AND :last;"
             "DELETE FROM pending_vectors WHERE node_id BETWEEN :first AND :last;"
             "DELETE FROM nodes WHERE id BETWEEN :first AND :last RETURNING key",
             {"file": file_id, "first": first, "last": last},

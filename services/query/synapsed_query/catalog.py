@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from synapsed_query import moment
 from synapsed_query.code.index import Index
 from synapsed_query.grant import Claim
 from synapsed_query.projects import (
@@ -107,6 +108,7 @@ class Catalog:
         self._signature: object = None
         self._configs: list[int] = []
         self._configs_due = 0.0
+        self._changed = 0
         self._projects: dict[str, Project] = {}
         self._workspaces: list[Workspace] = []
         self._identities: dict[str, tuple[object, Identity]] = {}
@@ -157,7 +159,10 @@ class Catalog:
             await self._indexes.popitem()[1].close()
 
     async def _current_signature(self) -> object:
-        changed = _modified(self._store.workspaces)
+        if not moment.has_asked(self):
+            self._changed = _modified(self._store.workspaces)
+            moment.note_answer(self)
+        changed = self._changed
         if time.time_ns() - changed < _SETTLED_NANOSECONDS:
             return object()
         if (now := time.monotonic()) >= self._configs_due:
@@ -232,6 +237,6 @@ class LimitedCatalog(Catalog):
 
 def _modified(path: Path) -> int:
     try:
-        return path.stat().st_mtime_ns
+        return os.stat(path).st_mtime_ns
     except OSError:
         return 0

@@ -58,6 +58,9 @@ class _Knowledge(Knowledge):
     def __init__(self, whole: Knowledge, grant: Grant) -> None:
         self._whole, self._grant = whole, grant
 
+    async def exists(self, namespace: str) -> bool:
+        return self._grant.allows_graph(namespace) and await self._whole.exists(namespace)
+
     def read(self, namespace: str) -> contextlib.AbstractAsyncContextManager[GraphReads]:
         """Search and reading also look in the graph, and must go on without one."""
         return self._whole.read(namespace if self._grant.allows_graph(namespace) else _NO_GRAPH)
@@ -125,8 +128,8 @@ class _Store:
             yield cast(MemoryReads, _Reads(reads, self._bounds))
 
     @contextlib.asynccontextmanager
-    async def edit(self) -> AsyncIterator[MemoryEdits]:
-        async with self._whole.edit() as edits:
+    async def edit(self, is_brief: bool = False) -> AsyncIterator[MemoryEdits]:
+        async with self._whole.edit(is_brief) as edits:
             yield cast(MemoryEdits, _Edits(edits, self._bounds))
 
     async def select_entries(self, where: Filter, order: Order, limit: int = -1) -> list[int]:

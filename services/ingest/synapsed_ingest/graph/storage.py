@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import apsw
 import msgspec
 
-from synapsed_shared.index_format import node_key, unpack_text
+from synapsed_shared.index_format import BLOCKS_PER_FILE, node_key, unpack_text
 from synapsed_shared.parsing.facts import Facts, decode_facts
 
 _SCHEMA = """
@@ -81,10 +81,13 @@ class GraphStorage:
         return (row[0], decode_facts(row[1])) if row else None
 
     def text(self, path: str) -> str | None:
-        packed = self._db.execute(
-            "SELECT text FROM files JOIN contents ON file_id = id WHERE path = ?", (path,)
-        ).get
-        return None if packed is None else unpack_text(packed)
+        rows = self._db.execute(
+            "SELECT block FROM files f JOIN texts t ON t.id >= f.id * ?1 AND t.id < (f.id + 1) * ?1"
+            " WHERE path = ?2 ORDER BY t.id",
+            (BLOCKS_PER_FILE, path),
+        )
+        blocks = [block for (block,) in rows]
+        return unpack_text(blocks) if blocks else None
 
     def declared(self, path: str) -> tuple[str, bytes] | None:
         """The language and packed declarations that the edges were last based on."""

@@ -28,6 +28,10 @@ class Checkout:
         self._sources: dict[str, Source] = {}
         self._cached = 0
 
+    @property
+    def is_current(self) -> bool:
+        return self.index.version() == self._version
+
     async def catch_up(self) -> set[str]:
         """The paths that were written or removed since the last call."""
         version = self.index.version()

@@ -49,6 +49,8 @@ class Ledger:
         self.checkout = Checkout(workspace)
         # Includes those that are due, as they last were.
         self.verdicts: dict[Key, Verdict] = {}
+        # Those that are not due, and were found fresh.
+        self.fresh: set[Key] = set()
         # Where code that has left its place is now.
         self.moved: dict[Key, Place] = {}
         # The indexed words of each new name among those.
@@ -71,6 +73,12 @@ class Ledger:
         self._provisional: set[Key] = set()
         self._log: list[Key] = []
         self._tracked = 0
+
+    @property
+    def is_current(self) -> bool:
+        """Whether all that has happened to the index has been taken in."""
+        is_waiting = self._lock.locked() or self._arrivals or self._provisional
+        return not is_waiting and self.checkout.is_current
 
     @contextlib.asynccontextmanager
     async def current(self) -> AsyncIterator[Checkout]:
@@ -111,6 +119,8 @@ class Ledger:
 
     async def find_moved(self, seconds: float) -> None:
         """Bring ``moved`` up to date, as far as the time allows."""
+        if self.is_current and not (self._unplaced or self._lost):
+            return
         deadline = time.monotonic() + seconds
         async with self.current():
             await self._review_arrivals()
@@ -136,7 +146,7 @@ class Ledger:
             recorded = record.decode(snapshots.get(key.snapshot or "", ""))
             verdict = await judge(self.checkout, self._syntax, key.place, recorded)
             self._forget(key)
-            self.verdicts[key] = verdict
+            self._hold(key, verdict)
             for path in verdict.paths:
                 self._resting_on[path].add(key)
             if verdict.is_provisional:
@@ -159,8 +169,8 @@ class Ledger:
                 for source in map(sources.get, paths):
                     verdict = carried_over(verdict, source) if verdict and source else None
                 if verdict:
-                    self.verdicts[key] = verdict
                     self._settle(key)
+                    self._hold(key, verdict)
         return [key for key in keys if key in self.due or key not in self.verdicts]
 
     def _touch(self, path: str) -> None:
@@ -190,6 +200,7 @@ class Ledger:
     def _make_due(self, keys: Iterable[Key], changed: str | None = None) -> None:
         for key in keys:
             self.due.add(key)
+            self.fresh.discard(key)
             if changed in (None, self.moved.get(key, key.place).path) or key in self._searched:
                 self._unplaced.add(key)
 
@@ -197,12 +208,18 @@ class Ledger:
         if verdict := self.verdicts.pop(key, None):
             for path in verdict.paths & self._resting_on.keys():
                 self._resting_on[path].discard(key)
+        self.fresh.discard(key)
         self.moved.pop(key, None)
         self.new_names.pop(key, None)
         self._touched.pop(key, None)
         self._searched.discard(key)
         self._provisional.discard(key)
         self._settle(key)
+
+    def _hold(self, key: Key, verdict: Verdict) -> None:
+        self.verdicts[key] = verdict
+        if verdict.status == "fresh":
+            self.fresh.add(key)
 
     def _settle(self, key: Key) -> None:
         for keys in (self.due, self._unplaced, self._lost):

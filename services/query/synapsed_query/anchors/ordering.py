@@ -1,8 +1,7 @@
 """Putting memories whose code is in doubt after the others, and picking memories by status."""
 
-import heapq
-from collections.abc import Collection, Hashable, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from synapsed_query.anchors.reading import statuses_of, verdicts_on
 from synapsed_query.anchors.verdict import Status, worst
@@ -92,10 +91,9 @@ async def discount(
     context: Context, workspaces: Sequence[Workspace], candidates: Candidates
 ) -> None:
     """Lower the scores of the memories in doubt. Their entries must be the store's."""
-    lexical, vector = candidates.lexical, candidates.vector
-    totals: dict[Hashable, float] = lexical | {e: s + lexical.get(e, 0) for e, s in vector.items()}
-    best = cast(list[int], heapq.nlargest(_JUDGED_HITS, totals, key=totals.__getitem__))
-    for entry, status in (await statuses_of(context, workspaces, best)).items():
-        for scores in (lexical, vector, candidates.graph) if WORTH[status] < 1 else ():
-            if entry in scores:
-                scores[entry] *= WORTH[status]
+    lexical, vector, _ = candidates.scores
+    best = (-lexical - vector).argsort(kind="stable")[:_JUDGED_HITS]
+    entries = candidates.entries[best].tolist()
+    statuses = await statuses_of(context, workspaces, entries)
+    if any(WORTH[status] < 1 for status in set(statuses.values())):
+        candidates.scores[:, best] *= [WORTH[statuses.get(entry, "unchecked")] for entry in entries]

@@ -78,17 +78,18 @@ async def statuses_of(
     anchors = context.service.anchors
     statuses: dict[int, Status] = {}
     for workspace in workspaces:
-        holders = {
-            entry: holder.keys
-            for entry in entries
-            if (holder := anchors.holders.get(entry)) and holder.project_id == workspace.project.id
-        }
-        verdicts = await _judged(context, workspace, {k for own in holders.values() for k in own})
-        for entry, keys in holders.items():
-            is_alone = len(keys) == 1
-            statuses[entry] = (
-                verdicts[keys[0]].status if is_alone else worst(verdicts[k].status for k in keys)
-            )
+        ledger, project_id = anchors.ledger(workspace), workspace.project.id
+        fresh = ledger.fresh if ledger.is_current else set()
+        unsure = {}
+        for entry in entries:
+            if (holder := anchors.holders.get(entry)) and holder.project_id == project_id:
+                if fresh.issuperset(holder.keys):
+                    statuses[entry] = "fresh"
+                else:
+                    unsure[entry] = holder.keys
+        if unsure:
+            verdicts = await _judged(context, workspace, set().union(*unsure.values()))
+            statuses |= {e: worst(verdicts[k].status for k in keys) for e, keys in unsure.items()}
     return statuses
 
 

@@ -1,4 +1,4 @@
-"""The queries that anchors make of an index. Each is one statement, and so needs no snapshot."""
+"""The queries that anchors make of an index. None may be made inside a snapshot."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from synapsed_query.anchors.record import Place
 from synapsed_query.anchors.source import Definition, Source
 from synapsed_query.code.index import Index
 from synapsed_query.code.snapshot import json_list
-from synapsed_shared.index_format import DRAFT, Progress, node_key, unpack_text
+from synapsed_shared.index_format import DRAFT, Progress, node_key
 
 _LISTED = "(SELECT value FROM json_each(?))"
 _DEFINITIONS = msgspec.json.Decoder(list[Definition])
@@ -34,17 +34,19 @@ async def files_after(index: Index, last_id: int) -> tuple[dict[str, int], int]:
 
 async def sources(index: Index, paths: Collection[str]) -> list[Source]:
     """Leaves out what is skipped, not there, or still without its symbols."""
-    rows = await index.rows(
-        "SELECT f.path, c.text, f.digest, (SELECT json_group_array("
-        " json_array(name, qualified_name, kind, start_line, end_line)) FROM nodes"
-        " WHERE id BETWEEN f.first_node AND f.first_node + f.node_count - 1 AND type = 'symbol')"
-        f" FROM files f JOIN contents c ON c.file_id = f.id WHERE f.path IN {_LISTED}"
-        " AND f.problem IS NOT ?",
-        (json_list(paths), DRAFT),
-    )
+    async with index.snapshot() as snapshot:
+        rows = await snapshot.rows(
+            "SELECT f.id, f.path, f.digest, (SELECT json_group_array("
+            " json_array(name, qualified_name, kind, start_line, end_line)) FROM nodes WHERE"
+            " id BETWEEN f.first_node AND f.first_node + f.node_count - 1 AND type = 'symbol')"
+            f" FROM files f WHERE f.path IN {_LISTED} AND f.problem IS NOT ?",
+            (json_list(paths), DRAFT),
+        )
+        texts = await snapshot.texts(row[0] for row in rows)
     return [
-        Source(path, unpack_text(text), _DEFINITIONS.decode(definitions), digest)
-        for path, text, digest, definitions in rows
+        Source(path, texts[file_id], _DEFINITIONS.decode(definitions), digest)
+        for file_id, path, digest, definitions in rows
+        if file_id in texts
     ]
 
 
@@ -89,7 +91,7 @@ async def with_words(index: Index, words: Sequence[str], limit: int) -> list[Pla
     """The symbols, or failing that the files, that have the most of these indexed words."""
     if not words:
         return []
-    rows = await index.rows(
+    rows = await index.slow_rows(
         "SELECT path, qualified_name FROM"
         " (SELECT rowid AS id, bm25(words, 0, 0, 1) AS score FROM words(?) ORDER BY 2 LIMIT ?) best"
         " JOIN nodes n USING (id) JOIN files f ON f.id = n.file_id ORDER BY score, path",

@@ -2,7 +2,10 @@
 
 import bisect
 import re
+from array import array
 from collections import defaultdict
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,15 +20,21 @@ _ABOUT_RETIRED = re.compile("compat|legacy|deprecat", re.IGNORECASE)
 _VERSION_FOLDER = re.compile(r"(?:^|(?<=/))v(\d{1,4})/")
 _VERSION = re.compile(r"\bv(\d{1,4})\b", re.IGNORECASE)
 
+# numpy reads these as they are, where a list has to be converted.
+Files: TypeAlias = "array[int]"
+_slots = partial(array, "q")
+_NONE: Files = _slots()
+
 
 class FileNames:
     """Files are known by their slots, given in the order that they were added."""
 
     def __init__(self) -> None:
-        # How many words each file's name has.
-        self.lengths: list[int] = []
-        self._named: dict[str, list[int]] = defaultdict(list)
-        self._placed: dict[str, list[int]] = defaultdict(list)
+        # How many words each file's name has, and how many folders are above it.
+        self.lengths = _slots()
+        self.depths = _slots()
+        self._named: dict[str, Files] = defaultdict(_slots)
+        self._placed: dict[str, Files] = defaultdict(_slots)
         self._sorted: list[str] = []
         self._retired: list[int] = []
         # By the folder that holds v1/, v2/ and so on, then by version.
@@ -45,25 +54,26 @@ class FileNames:
             self._retired.append(len(self.lengths))
         if version := _VERSION_FOLDER.search(path):
             self._versions[path[: version.start()]][int(version[1])].append(len(self.lengths))
+        self.depths.append(path.count("/"))
         self.lengths.append(max(len(words), 1))
 
-    def named(self, word: str) -> list[int]:
-        return self._named.get(word, [])
+    def named(self, word: str) -> Files:
+        return self._named.get(word, _NONE)
 
-    def placed(self, word: str) -> list[int]:
+    def placed(self, word: str) -> Files:
         """The files with the word in the name of a folder above them."""
-        return self._placed.get(word, [])
+        return self._placed.get(word, _NONE)
 
-    def nearly_named(self, word: str) -> list[int]:
+    def nearly_named(self, word: str) -> Files:
         """The files whose names shorten or extend the word: config for "configuration"."""
         if len(word) < _SHORTEST_ABBREVIATION:
-            return []
+            return _NONE
         if len(self._sorted) != len(self._named):
             self._sorted = sorted(self._named)
         start = bisect.bisect_right(self._sorted, word)
         longer = self._sorted[start : bisect.bisect_left(self._sorted, word + "\U0010ffff", start)]
         shorter = [word[:end] for end in range(_SHORTEST_ABBREVIATION, len(word))]
-        return [slot for other in shorter + longer for slot in self.named(other)]
+        return _slots(b"".join(filter(None, map(self._named.get, shorter + longer))))
 
     def superseded(self, alive: NDArray[np.bool_]) -> list[int]:
         """The files kept for old callers: in legacy/, say, or in a v1/ that has a v2/ beside it."""

@@ -4,28 +4,35 @@ import asyncio
 import contextlib
 import itertools
 import time
+from array import array
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import Any
 
 import apsw
 import zstandard
 
-from synapsed_query.code import ranking_rows
-from synapsed_query.code.postings import CAPACITY
+from synapsed_query import moment
+from synapsed_query.code import word_rows
+from synapsed_query.code.lexicon import CAPACITY, Lexicon
 from synapsed_query.code.snapshot import Scans, Snapshot
-from synapsed_query.code.table import NodeTable
+from synapsed_query.code.table import SMALL, NodeTable
 from synapsed_query.connection import Connection, Parameters
 from synapsed_shared.damage import report_damage
 from synapsed_shared.errors import Unavailable
 from synapsed_shared.heap import trim_heap
-from synapsed_shared.index_format import SCHEMA, unpack_lines
+from synapsed_shared.index_format import SCHEMA
 from synapsed_shared.store import file_identity
 
-_WORTH_WARMING = 10_000
-_COMMON_WORD_NODES = 150
+# A word that occurs less often than this is read as quickly as any look-up can be.
+_COMMON_WORD_USES = 100
+_USES_PER_STEP = 8_000
 _LULL_SECONDS = 0.03
+
+
+class _Unreadable(Unavailable):
+    pass
 
 
 class Index:
@@ -36,11 +43,12 @@ class Index:
         self._connection: Connection | None = None
         self._identity: object = None
         self._is_stand_in = True
-        self._table = NodeTable()
+        self._table: NodeTable | None = None
         self._scans: Scans = {}
         self._probe: apsw.Connection | None = None
         self._probed: object = None
         self._opened = 0
+        self._version = (0, 0)
         self._searched = 0.0
         self._warmed: object = None
         self._warming: asyncio.Task[None] | None = None
@@ -56,18 +64,27 @@ class Index:
         async with self._open() as connection, connection.alone():
             return await connection.rows(sql, parameters)
 
-    def unpack(self, packed: bytes, first: int, last: int) -> list[str]:
-        """Lines of a text that :meth:`rows` has read. SQLite cannot see damage inside a value."""
-        try:
-            return unpack_lines(packed, first, last)
-        except zstandard.ZstdError as error:
-            raise self._damaged(self._identity, error) from error
+    async def slow_rows(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        """Like :meth:`rows`, but in a thread with a connection of its own, so no search waits."""
+
+        def read() -> list[Any]:
+            with contextlib.closing(self._connect()[0]) as connection:
+                return connection.execute(sql, parameters).fetchall()
+
+        with self._explained(file_identity(self.path)):
+            return await asyncio.to_thread(read)
 
     def version(self) -> tuple[int, int]:
         """The first changes when the file is replaced, and the second with every commit.
 
         It never waits and takes microseconds, which a hop to a thread does not.
         """
+        if not moment.has_asked(self):
+            self._version = self._probe_version()
+            moment.note_answer(self)
+        return self._version
+
+    def _probe_version(self) -> tuple[int, int]:
         try:
             if (identity := file_identity(self.path)) != self._probed and not self.is_closed:
                 self._close_probe()
@@ -87,57 +104,61 @@ class Index:
                 raise Unavailable("The workspace has just been forgotten. Index it again.")
             identity = file_identity(self.path)
             try:
-                yield await self._current_connection(identity)
-            except (apsw.CorruptError, apsw.NotADBError, zstandard.ZstdError) as error:
-                # Before closing: the number of an open file is given to no other.
-                damaged = self._damaged(identity, error)
+                # Reported before closing: the number of an open file is given to no other.
+                with self._explained(identity):
+                    yield await self._current_connection(identity)
+            except _Unreadable:
                 self._close_probe()
                 await self._close()
-                raise damaged from error
-            except (apsw.IOError, apsw.FullError) as error:
-                await self._close()
-                raise Unavailable(
-                    f"The index {self.path} cannot be read ({error}). Check that its disk works "
-                    "and is not full."
-                ) from error
+                raise
 
-    def _damaged(self, identity: object, error: Exception) -> Unavailable:
-        report_damage(self.path, identity)
-        return Unavailable(
-            f"The index {self.path} is damaged ({error}). The ingest worker rebuilds it, so try "
-            "again shortly."
-        )
+    @contextlib.contextmanager
+    def _explained(self, identity: object) -> Iterator[None]:
+        try:
+            yield
+        except (apsw.CorruptError, apsw.NotADBError, zstandard.ZstdError) as error:
+            report_damage(self.path, identity)
+            raise _Unreadable(
+                f"The index {self.path} is damaged ({error}). The ingest worker rebuilds it, so "
+                "try again shortly."
+            ) from error
+        except (apsw.IOError, apsw.FullError) as error:
+            raise _Unreadable(
+                f"The index {self.path} cannot be read ({error}). Check that its disk works "
+                "and is not full."
+            ) from error
 
     async def table(self, snapshot: Snapshot) -> NodeTable:
         """The copy in RAM that search ranks with, as of an open snapshot."""
-        table, self._table = self._table, NodeTable()
+        table, self._table = self._table or NodeTable(), None
         # Should this be cancelled, the half-updated table is dropped.
         self._table = await table.caught_up(snapshot)
         return self._table
 
     def warm_up(self) -> None:
         """Read the common words between searches: each would slow the first one to use it."""
-        table, self._searched = self._table, time.monotonic()
-        is_due = self._warmed is not table.postings_cache and table.node_count > _WORTH_WARMING
+        self._searched = time.monotonic()
+        if (table := self._table) is None:
+            return
+        is_due = self._warmed is not table.lexicon and table.node_count >= SMALL
         is_busy = table.versions.progress.state == "indexing" or self._warming
         if is_due and not is_busy:
-            self._warmed = table.postings_cache
-            self._warming = asyncio.create_task(self._read_common_words())
+            self._warmed = table.lexicon
+            self._warming = asyncio.create_task(self._read_common_words(table.lexicon))
 
-    async def _read_common_words(self) -> None:
+    async def _read_common_words(self, lexicon: Lexicon) -> None:
         try:
-            words = (await self._common_words()).most_common()
+            words = (await self._read_vocabulary(lexicon)).most_common()
             totals = itertools.accumulate(count for _, count in words)
             fitting = [
                 (w, t) for (w, _), t in zip(words, totals, strict=True) if t < CAPACITY * 0.8
             ]
             # A few milliseconds at a time, since searches wait for the same connection.
-            for _, group in itertools.groupby(fitting, key=lambda pair: pair[1] // 2_000):
+            for _, group in itertools.groupby(fitting, key=lambda pair: pair[1] // _USES_PER_STEP):
                 async with self.snapshot() as snapshot:
-                    table = await self.table(snapshot)
-                    if table.postings_cache is not self._warmed:
+                    if (await self.table(snapshot)).lexicon is not lexicon:
                         return
-                    await table.postings(snapshot, [word for word, _ in group])
+                    await lexicon.look_up(snapshot, [word for word, _ in group])
                 await self._lull()
             # Warming follows each large change, which leaves outgrown arrays behind.
             trim_heap()
@@ -146,19 +167,22 @@ class Index:
         finally:
             self._warming = None
 
-    async def _common_words(self) -> Counter[str]:
-        words: Counter[str] = Counter()
-        after: str | None = ""
-        while after is not None:
+    async def _read_vocabulary(self, lexicon: Lexicon) -> Counter[str]:
+        """Returns the common words."""
+        common: Counter[str] = Counter()
+        hashes, last = array("q"), ""
+        await self._lull()
+        while page := await word_rows.vocabulary(self.rows, last):
+            common.update({word: uses for word, uses in page.items() if uses >= _COMMON_WORD_USES})
+            hashes.extend(map(hash, page))
+            last = next(reversed(page))
             await self._lull()
-            after, page = await ranking_rows.common_words(self.rows, after, _COMMON_WORD_NODES)
-            words.update(page)
-        return words
+        lexicon.know_vocabulary(hashes)
+        return common
 
     async def _lull(self) -> None:
-        await asyncio.sleep(0)
-        while (left := self._searched + _LULL_SECONDS - time.monotonic()) > 0:  # noqa: ASYNC110
-            await asyncio.sleep(left)
+        """Give way to searches, though not for good: on a busy service they never stop."""
+        await asyncio.sleep(max(0, self._searched + _LULL_SECONDS - time.monotonic()))
 
     async def close(self) -> None:
         if warming := self._warming:
@@ -172,23 +196,27 @@ class Index:
     async def _current_connection(self, identity: object) -> Connection:
         if self._connection is None or identity != self._identity or self._is_stand_in:
             await self._close()
-            self._connection = await Connection.open(self._connect, only_reads=True)
+            self._connection = await Connection.open(self._connect_for_good, only_reads=True)
             self._identity = identity
         return self._connection
 
-    def _connect(self) -> apsw.Connection:
+    def _connect_for_good(self) -> apsw.Connection:
+        connection, self._is_stand_in = self._connect()
+        connection.pragma("cache_size", -16_000)
+        connection.execute(word_rows.VIEWS)
+        return connection
+
+    def _connect(self) -> tuple[apsw.Connection, bool]:
+        """With whether it is an empty one that stands in for the index."""
         with contextlib.suppress(apsw.CantOpenError, apsw.ReadOnlyError):
             connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)
             connection.set_busy_timeout(5_000)
             if connection.execute("SELECT count(*) FROM sqlite_schema").get:
-                connection.pragma("cache_size", -16_000)
-                self._is_stand_in = False
-                return connection
+                return connection, False
             connection.close()
-        self._is_stand_in = True
         empty = apsw.Connection(":memory:")
         empty.execute(SCHEMA)
-        return empty
+        return empty, True
 
     def _close_probe(self) -> None:
         if self._probe:
@@ -197,7 +225,7 @@ class Index:
         self._opened += 1
 
     async def _close(self) -> None:
-        connection, self._connection, self._table = self._connection, None, NodeTable()
+        connection, self._connection, self._table = self._connection, None, None
         self._scans = {}
         if connection:
             await connection.close()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synapsed_query.connection import Connection
-from synapsed_shared.index_format import COMMITS, Progress, unpack_text
+from synapsed_shared.index_format import COMMITS, Progress, block_ids, unpack_lines, unpack_text
 from synapsed_shared.scopes import Scope
 
 # By statement: the data version at which it was run, and its rows.
@@ -76,7 +76,8 @@ class FileState(msgspec.Struct, frozen=True):
 class Versions(msgspec.Struct, frozen=True):
     """Enough to tell what a copy of the index lacks."""
 
-    last_node: int = 0
+    last_file: int = 0
+    file_count: int = 0
     last_vector: int = 0
     # Changes with every commit.
     data: int = -1
@@ -88,6 +89,7 @@ class Snapshot:
     def __init__(self, connection: Connection, scans: Scans) -> None:
         """``scans`` is kept for as long as the connection is."""
         self.rows = connection.rows
+        self.rows_for_each = connection.rows_for_each
         self._scans = scans
         self._value = connection.value
 
@@ -98,13 +100,16 @@ class Snapshot:
         return int(await self._value("PRAGMA data_version"))
 
     async def versions(self) -> Versions:
-        [(last_node, last_vector, model, progress), (data,)] = await self.rows(
-            "SELECT (SELECT seq FROM sqlite_sequence WHERE name = 'nodes'),"
+        [(last_file, files, last_vector, model, progress), (data,)] = await self.rows(
+            "SELECT (SELECT seq FROM sqlite_sequence WHERE name = 'files'),"
+            " (SELECT count(*) FROM files),"
             " (SELECT seq FROM sqlite_sequence WHERE name = 'vectors'),"
             " (SELECT value FROM meta WHERE name = 'model'),"
             " (SELECT value FROM meta WHERE name = 'progress'); PRAGMA data_version"
         )
-        return Versions(last_node or 0, last_vector or 0, data, model or "", _progress(progress))
+        return Versions(
+            last_file or 0, files, last_vector or 0, data, model or "", _progress(progress)
+        )
 
     async def entities(self, keys: Iterable[int]) -> dict[int, Node]:
         nodes = await self._nodes(f"n.key IN {_LISTED} AND n.type != 'piece'", json_list(keys))
@@ -158,10 +163,17 @@ class Snapshot:
         )
 
     async def texts(self, file_ids: Iterable[int]) -> dict[int, str]:
-        rows = await self.rows(
-            f"SELECT file_id, text FROM contents WHERE file_id IN {_LISTED}", (json_list(file_ids),)
-        )
-        return {file_id: unpack_text(text) for file_id, text in rows}
+        blocks = await self._blocks({file_id: block_ids(file_id) for file_id in file_ids})
+        return {file_id: unpack_text(own) for file_id, own in blocks.items()}
+
+    async def openings(self, nodes: Iterable[Node], most: int) -> dict[int, list[str]]:
+        """By id, each node's lines: its first, and up to ``most`` more."""
+        spans = {
+            n.id: (n.file_id, max(n.start_line, 1), min(n.end_line, n.start_line + most))
+            for n in nodes
+        }
+        blocks = await self._blocks({node: block_ids(*span) for node, span in spans.items()})
+        return {node: unpack_lines(own, *spans[node][1:]) for node, own in blocks.items()}
 
     async def lines(self, node: Node) -> list[str]:
         """All the lines of a node's file."""
@@ -220,6 +232,15 @@ class Snapshot:
             tallies.setdefault(group, {})[name] = count
         return tallies
 
+    async def _blocks(self, wanted: dict[int, range]) -> dict[int, list[bytes]]:
+        asked = [(label, ids.start, ids.stop) for label, ids in wanted.items()]
+        found: dict[int, list[bytes]] = {}
+        for label, block in await self.rows_for_each(
+            "SELECT ?, block FROM texts WHERE id >= ? AND id < ?", asked
+        ):
+            found.setdefault(label, []).append(block)
+        return found
+
     async def _scan(self, sql: str) -> list[Any]:
         """Read whole tables only once for each state of the index."""
         version, kept = await self.data_version(), self._scans.get(sql)
@@ -236,25 +257,6 @@ class Snapshot:
             (json_list(keys), limit),
         )
         return [Edge(s, relation, t, line, bool(proven)) for s, relation, t, line, proven in rows]
-
-
-async def nodes_with_texts(
-    rows: Rows,
-    keys: Iterable[int],
-    piece_ids: Iterable[int],
-    with_text: Iterable[int],
-) -> list[tuple[Node, bytes | None]]:
-    """Entities and pieces, and the packed text of the files of those with a key in ``with_text``.
-
-    One statement, so it is consistent without a snapshot and takes one hop.
-    """
-    found = await rows(
-        f"SELECT *, (SELECT text FROM contents WHERE file_id = chosen.file_id AND key IN {_LISTED})"
-        f" FROM ({_NODES} WHERE n.key IN {_LISTED} AND n.type != 'piece'"
-        f" UNION ALL {_NODES} WHERE n.id IN {_LISTED} AND n.type = 'piece') chosen",
-        (json_list(with_text), json_list(keys), json_list(piece_ids)),
-    )
-    return [(Node(*row[:-1]), row[-1]) for row in found]
 
 
 def json_list(values: Iterable[object]) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from synapsed_query.code import ranking_rows
+from synapsed_query.code import ranking_rows, word_rows
 from synapsed_query.code.file_names import FileNames
-from synapsed_query.code.postings import Postings, PostingsCache
+from synapsed_query.code.lexicon import Lexicon
+from synapsed_query.code.occurrences import COLUMNS, Averages, Layout
 from synapsed_query.code.scan import Scores as Scores
 from synapsed_query.code.scan import Slots as Slots
 from synapsed_query.code.scan import VectorScan
@@ -16,10 +17,14 @@ from synapsed_query.code.snapshot import Snapshot, Versions
 from synapsed_shared.heap import trim_heap_when_due
 
 _PAGE = 10_000
-# Averages and counts over the whole index are worked out again once its size has changed by the
-# first share, or the second share of it has been replaced. Saves alone hardly move them.
+# Counts over the whole index are worked out again once its size has changed by the first share,
+# or the second share of it has been replaced. Saves alone hardly move them.
 _GROWTH = 0.02
 _CHURN = 0.5
+# How far an average length may drift from the one that words' scores were worked out with.
+_DRIFT = 0.03
+# In an index with fewer nodes than this, all is worked out again after every change.
+SMALL = 1_000
 
 
 class NodeTable:
@@ -48,18 +53,21 @@ class NodeTable:
         self.file_names = FileNames()
         # Of those alive.
         self.node_count = self.file_count = 0
-        # By path: how many other files refer to a file.
-        self.users: dict[str, int] = {}
+        # How many other files refer to each file.
+        self.file_users = np.zeros(0, np.int64)
+        self._users_by_path: dict[str, int] = {}
         # For whatever else is worked out from the nodes. Emptied when they change.
         self.derived: dict[Hashable, Any] = {}
-        # A new one when the old one's scores have drifted.
-        self.postings_cache = PostingsCache()
+        self._field_starts = np.zeros(1, np.uint32)
+        self.lexicon = Lexicon(self._layout(), Averages())
         self.vectors = VectorScan()
         # Changes whenever the nodes do.
         self.edition = 0
         self._added = self._settled_count = 0
         self._users_are_behind = True
         self._file_ids = np.zeros(0, np.int64)
+        # The id of every listed file, with nodes or without.
+        self._listed: dict[str, int] = {}
 
     async def caught_up(self, snapshot: Snapshot) -> "NodeTable":
         """This table with what it lacks added, or a new one when that is less work."""
@@ -75,50 +83,73 @@ class NodeTable:
         trim_heap_when_due()
         return table
 
-    async def postings(self, snapshot: Snapshot, words: Sequence[str]) -> list[Postings]:
-        return await self.postings_cache.get(snapshot, words, self.ids, self.alive, self.edition)
-
     def slots_of(self, ids: Sequence[int] | NDArray[np.int64]) -> Slots:
-        return np.searchsorted(self.ids, ids)
+        return self.ids.searchsorted(np.asarray(ids, np.int64))
 
     async def _load(self, snapshot: Snapshot, now: Versions) -> None:
         had_nodes = len(self.ids)
-        file_ids = await ranking_rows.file_ids(snapshot)
-        if now.last_node != self.versions.last_node or len(file_ids) != self.file_count:
-            await self._load_nodes(snapshot, file_ids)
+        if (now.last_file, now.file_count) != (self.versions.last_file, self.versions.file_count):
+            await self._load_nodes(snapshot, now)
         for after in range(self.versions.last_vector, now.last_vector if had_nodes else 0, _PAGE):
             if rows := await ranking_rows.vectors_between(snapshot, after, after + _PAGE):
                 ids, vectors = zip(*rows, strict=True)
                 self.vectors.put(len(self.ids), self.slots_of(ids), vectors)
         # Edges are complete only once indexing is.
         if self._users_are_behind and now.progress.state != "indexing":
-            self.users = dict(await ranking_rows.users_per_file(snapshot))
+            self._users_by_path = dict(await ranking_rows.users_per_file(snapshot))
+            self.file_users = np.array(self._users_of(self.paths), np.int64)
             self._users_are_behind, self.derived = False, {}
         self.versions = now
 
-    async def _load_nodes(self, snapshot: Snapshot, file_ids: NDArray[np.int64]) -> None:
+    async def _load_nodes(self, snapshot: Snapshot, now: Versions) -> None:
         had = len(self.ids)
-        self._add_files(
-            await ranking_rows.files_after(snapshot, self._file_ids.max(initial=0).item())
-        )
+        written = await ranking_rows.files_after(snapshot, self.versions.last_file)
+        self._add_files([row[:3] for row in written if row[3]])
         while page := await ranking_rows.node_page(snapshot, self.ids.max(initial=0).item(), _PAGE):
             self._add_nodes(page)
             if len(page) < _PAGE:
                 break
-        self.file_alive = np.isin(self._file_ids, file_ids)
-        was_alive, self.alive = self.alive, self.file_alive[self.file]
+        await self._find_removed(snapshot, written, now.file_count)
+        was_alive, self.alive = self.alive, self.file_alive.take(self.file)
         self.vectors.drop(np.flatnonzero(was_alive & ~self.alive[:had]))
-        self.node_count, self.file_count = int(np.count_nonzero(self.alive)), len(file_ids)
-        self.file_start = np.searchsorted(self.file, np.arange(len(self.paths)))
+        self.node_count = int(np.count_nonzero(self.alive))
+        self.file_count = int(np.count_nonzero(self.file_alive))
+        new_files = np.arange(len(self.file_start), len(self.paths))
+        self.file_start = _extended(self.file_start, self.file.searchsorted(new_files))
         self.file_sizes = np.diff(self.file_start, append=len(self.ids))
         self.derived = {}
         self.edition += 1
         self._added += len(self.ids) - had
         count = self.node_count
         has_grown = abs(count - self._settled_count) > _GROWTH * count
-        if has_grown or self._added > _CHURN * count or count < _PAGE:
-            self.postings_cache, self._users_are_behind = PostingsCache(), True
-            self._added, self._settled_count = 0, count
+        if has_grown or self._added > _CHURN * count or count < SMALL:
+            self._added, self._settled_count, self._users_are_behind = 0, count, True
+        await self._update_lexicon(snapshot)
+
+    async def _find_removed(
+        self, snapshot: Snapshot, written: list[tuple[int, str, int, int]], count: int
+    ) -> None:
+        """A save replaces the file at its path. Only a removal needs every id to be read."""
+        gone = [self._listed[path] for _, path, *_ in written if path in self._listed]
+        self._listed.update((path, file_id) for file_id, path, *_ in written)
+        if len(self._listed) != count:
+            present = set((await ranking_rows.file_ids(snapshot)).tolist())
+            gone += set(self._listed.values()) - present
+            self._listed = {path: i for path, i in self._listed.items() if i in present}
+        new = np.ones(len(self.paths) - len(self.file_alive), np.bool_)
+        self.file_alive = _extended(self.file_alive, new) & ~np.isin(self._file_ids, gone)
+
+    async def _update_lexicon(self, snapshot: Snapshot) -> None:
+        layout, count = self._layout(), max(self.node_count, 1)
+        lengths = np.diff(self._field_starts[::COLUMNS])
+        words = int(lengths.sum(where=self.alive)) / count - COLUMNS
+        averages = Averages(max(words, 1), count / max(self.file_count, 1))
+        has_drifted = not np.allclose(averages, self.lexicon.averages, rtol=_DRIFT)
+        if has_drifted or count < SMALL or not await self.lexicon.follow(snapshot, layout):
+            self.lexicon = Lexicon(layout, averages)
+
+    def _layout(self) -> Layout:
+        return Layout(self.ids, self.alive, self.file, self.file_sizes, self._field_starts)
 
     def _add_files(self, rows: list[tuple[int, str, int]]) -> None:
         for _, path, _ in rows:
@@ -126,10 +157,14 @@ class NodeTable:
             self.file_names.add(path)
         self._file_ids = _extended(self._file_ids, [row[0] for row in rows])
         self.file_role = _extended(self.file_role, [row[2] for row in rows])
+        self.file_users = _extended(self.file_users, self._users_of([row[1] for row in rows]))
+
+    def _users_of(self, paths: Sequence[str]) -> list[int]:
+        return [self._users_by_path.get(path, 0) for path in paths]
 
     def _add_nodes(self, rows: list[tuple[Any, ...]]) -> None:
         start = len(self.ids)
-        ids, keys, parents, file_ids, types, kinds, lines, private, vectors = zip(
+        ids, keys, parents, file_ids, types, kinds, lines, private, vectors, sizes = zip(
             *rows, strict=True
         )
         classes = [
@@ -142,6 +177,8 @@ class NodeTable:
         self.node_class = _extended(self.node_class, classes)
         self.lines = _extended(self.lines, lines)
         self.is_private = _extended(self.is_private, private)
+        ends = np.cumsum(word_rows.column_lengths(sizes) + 1) + self._field_starts[-1]
+        self._field_starts = _extended(self._field_starts, ends)
         # A piece follows its entity in the same file, which may have begun on the page before.
         file_start = int(np.searchsorted(self.file, self.file[start]))
         first_with_key: dict[int, int] = {}

@@ -32,6 +32,10 @@ class Knowledge:
         self._model = model
         self._patience = patience
 
+    async def exists(self, namespace: str) -> bool:
+        """Whether anything was ever written to it."""
+        return await self._store.exists(checked_namespace(namespace))
+
     def read(self, namespace: str) -> contextlib.AbstractAsyncContextManager[GraphReads]:
         return self._store.read(checked_namespace(namespace))
 

@@ -1,7 +1,8 @@
 """The caller's knowledge graph as a source of hybrid search."""
 
-from collections.abc import Hashable, Sequence
-from typing import cast
+from collections.abc import Sequence
+
+import numpy as np
 
 from synapsed_query.context import Context
 from synapsed_query.knowledge import ranking
@@ -35,8 +36,8 @@ async def knowledge_sources(context: Context, selection: Selection) -> list["Kno
     """A scope names a project or a part of one, and the graph belongs to none."""
     if selection.is_scoped or (selection.types and selection.types.isdisjoint(_TYPES)):
         return []
-    async with context.service.knowledge.read(context.caller.graph) as graph:
-        return [KnowledgeSource(context)] if await graph.revision() else []
+    has_graph = await context.service.knowledge.exists(context.caller.graph)
+    return [KnowledgeSource(context)] if has_graph else []
 
 
 class KnowledgeSource:
@@ -55,21 +56,24 @@ class KnowledgeSource:
                 self._meaning = await ranking.by_meaning(graph, vector, model, CHANNEL_DEPTH)
             related = self._related(has_vectors=bool(self._meaning) and not shortfall)
             near = await _near(graph, related[:_SEEDS], query.graph_depth)
+        entries = list(dict.fromkeys([*related, *near]))
+        scores = np.zeros((3, len(entries)), np.float32)
+        for row, matches in enumerate((self._words, self._meaning)):
+            scores[row, : len(related)] = [matches[k].score if k in matches else 0 for k in related]
+        scores[2] = [near.get(key, 0) for key in entries]
         return Candidates(
-            lexical={key: self._words[key].score for key in related if key in self._words},
-            vector={key: self._meaning[key].score for key in related if key in self._meaning},
-            graph=near,
+            np.array(entries, np.int64),
+            scores,
             blend=_BLEND if self._meaning else _BLEND_WITHOUT_VECTORS,
             # As one group, so that many alike do not fill a page.
-            groups=dict.fromkeys(related, ENTITY_TYPE),
+            groups=np.maximum(np.arange(len(entries)), len(related) - 1),
             warnings=[shortfall] if shortfall else [],
         )
 
-    async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
-        ids = cast(Sequence[int], entries)
+    async def hits(self, query: Query, entries: Sequence[int]) -> list[Hit | None]:
         async with self._knowledge.read(self._namespace) as graph:
-            hits = {e.id: await self._hit(graph, e) for e in await graph.entities(ids)}
-        return [hits.get(entity_id) for entity_id in ids]
+            hits = {e.id: await self._hit(graph, e) for e in await graph.entities(entries)}
+        return [hits.get(entity_id) for entity_id in entries]
 
     def _related(self, has_vectors: bool) -> list[int]:
         """The best first. Every graph has a nearest entity, which need not be near."""
@@ -102,9 +106,9 @@ class KnowledgeSource:
         )
 
 
-async def _near(graph: GraphReads, seeds: list[int], depth: int) -> dict[Hashable, float]:
+async def _near(graph: GraphReads, seeds: list[int], depth: int) -> dict[int, float]:
     """The entities within ``depth`` relations of the seeds, scored 1 for the nearest."""
-    scores: dict[Hashable, float] = {}
+    scores: dict[int, float] = {}
     frontier = {entity.name for entity in await graph.entities(seeds)} if depth and seeds else set()
     for step in range(1, depth + 1):
         links = await graph.relations_of(list(frontier), _RELATIONS_FOLLOWED) if frontier else []

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from synapsed_query.anchors.reading import arrivals
 from synapsed_query.context import Context
-from synapsed_query.memory.moment import one_moment
 from synapsed_query.memory.store import Area
+from synapsed_query.moment import one_moment
 from synapsed_query.projects import Project
 from synapsed_query.targets import Target, resolve_scopes, resolve_target
 from synapsed_shared.errors import InvalidRequest, NotFound

@@ -76,13 +76,11 @@ class Mirror:
         positions: Positions = found[self["entry"][found] == wanted]
         return positions
 
-    def among(
-        self, slots: NDArray[np.int32], entries: NDArray[np.int64], values: NDArray[np.int64]
-    ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        """The slots of these entries, and their values. A position with no slot has -1."""
-        positions = np.minimum(np.searchsorted(self["entry"], entries), self._size - 1)
-        has_slot = (self["entry"][positions] == entries) & (slots[positions] >= 0)
-        return slots[positions[has_slot]], values[has_slot]
+    def slots_of(self, entries: NDArray[np.int64], slots: NDArray[np.int32]) -> NDArray[np.int32]:
+        """``slots`` are by position. An entry written since it last caught up has -1."""
+        known = self["entry"]
+        positions = np.minimum(known.searchsorted(entries), self._size - 1)
+        return np.where(known[positions] == entries, slots[positions], -1)
 
     def cosines(self, vector: NDArray[np.int8], positions: Positions) -> NDArray[np.float32]:
         """To about 0.003, and NaN where there is no vector."""

@@ -1,7 +1,7 @@
 """Answers about code go on while memory cannot be reached, and say what they lack."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from synapsed_query.context import Context
 from synapsed_query.search.source import Candidates, Hit, Query, Selection, Source
@@ -46,7 +46,7 @@ class _Optional:
                 return candidates
         return Candidates(warnings=self._warnings)
 
-    async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
+    async def hits(self, query: Query, entries: Sequence[int]) -> list[Hit | None]:
         with without_memory(self._warnings):
             if self._source:
                 return await self._source.hits(query, entries)

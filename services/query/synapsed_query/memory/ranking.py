@@ -1,7 +1,6 @@
 """From how each memory matches a query to what search is offered. docs/memory.md explains it."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,18 +34,24 @@ _PARAPHRASE_WORDS = 0.6
 _WORTH_MENTIONING = 0.45
 
 
-def bm25(uses: Sequence[tuple[NDArray[np.int32], NDArray[np.int64]]], lengths: Scores) -> Scores:
-    """From each word's holders, as places in ``lengths``, and how many times each holds it.
+def bm25(
+    word_count: int,
+    words: NDArray[np.int64],
+    holders: NDArray[np.int32],
+    times: NDArray[np.int64],
+    lengths: Scores,
+) -> Scores:
+    """From each pair of a word and a place in ``lengths``, with how many times it is there.
 
     A database's own ranking would judge a word's rarity over all projects, or not at all.
     """
-    damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths / lengths.mean())
-    scores, full_score = np.zeros(len(lengths), np.float32), 0.0
-    for holders, times in uses:
-        rarity = math.log((len(lengths) + _UNSEEN_MEMORIES + 1) / (len(holders) + 0.5))
-        scores[holders] += rarity * times * (_SATURATION + 1) / (times + damping[holders])
-        full_score += rarity
-    return scores / np.float32(full_score)
+    relative = lengths[holders] * (len(lengths) / float(lengths.sum()))
+    damping = _SATURATION * (1 - _LENGTH_EFFECT) + _SATURATION * _LENGTH_EFFECT * relative
+    having = np.bincount(words, minlength=word_count)
+    rarity = np.log((len(lengths) + _UNSEEN_MEMORIES + 1) / (having + 0.5))
+    rarity *= (_SATURATION + 1) / rarity.sum()
+    scores = np.bincount(holders, rarity[words] * times / (times + damping), len(lengths))
+    return scores.astype(np.float32)
 
 
 def offer(matches: Matches, shown: NDArray[np.bool_], with_neighbours: bool) -> Candidates:
@@ -54,19 +59,22 @@ def offer(matches: Matches, shown: NDArray[np.bool_], with_neighbours: bool) -> 
     candidates = Candidates(blend=(1.0, 1.0, _NEIGHBOUR_WORTH))
     if not shown.any():
         return candidates
-    lexical, cosine = matches.lexical * shown, np.fmax(matches.cosine, 0) * shown
-    nearness = np.zeros_like(lexical)
+    scores = np.zeros((3, len(shown)), np.float32)
+    lexical, cosine, nearness = scores
+    lexical[:], cosine[:] = matches.lexical, np.fmax(matches.cosine, 0)
+    scores *= shown
     if with_neighbours:
-        nearness = _nearness(matches, lexical + cosine) * shown
-    prior = np.clip(matches.word_counts / matches.word_counts.mean(), 0.25, 2) ** _LENGTH_EXPONENT
-    worth = _worth(lexical, cosine)
-    channels = (lexical * prior * worth, cosine * prior * worth, nearness * worth)
-    best = np.unique(np.concatenate([_best(scores) for scores in channels]))[::-1]
-    entries = matches.entries[best].tolist()
-    candidates.lexical, candidates.vector, candidates.graph = (
-        {entry: score for entry, score in zip(entries, s[best].tolist(), strict=True) if score > 0}
-        for s in channels
-    )
+        nearness[:] = _nearness(matches, lexical + cosine) * shown
+    scores *= _worth(lexical, cosine)
+    lengths = matches.word_counts
+    relative = lengths * (len(lengths) / float(lengths.sum()))
+    scores[:2] *= np.minimum(np.maximum(relative, 0.25), 2) ** _LENGTH_EXPONENT
+    is_best = np.zeros(len(shown), np.bool_)
+    for channel in scores:
+        is_best[_best(channel)] = True
+    # The newest first.
+    best = is_best.nonzero()[0][::-1]
+    candidates.entries, candidates.scores = matches.entries[best], scores[:, best]
     return candidates
 
 
@@ -75,13 +83,13 @@ def favour_paraphrase(candidates: Candidates, matches: Matches) -> None:
 
     So the closest note, if surely on the subject, is scored as though it shared some.
     """
-    if not candidates.vector:
+    if not len(candidates.entries):
         return
-    entry = max(candidates.vector, key=candidates.vector.__getitem__)
-    [cosine] = matches.cosine[matches.entries == entry]
+    lexical, vector, _ = candidates.scores
+    best = vector.argmax()
+    cosine = matches.cosine[matches.entries.searchsorted(candidates.entries[best])]
     if cosine >= _ON_SUBJECT_COSINE[1]:
-        assumed = _PARAPHRASE_WORDS * candidates.vector[entry]
-        candidates.vector[entry] += max(0.0, assumed - candidates.lexical.get(entry, 0.0))
+        vector[best] += max(0.0, _PARAPHRASE_WORDS * vector[best] - lexical[best])
 
 
 def good_matches(matches: Matches, among: NDArray[np.bool_]) -> list[int]:
@@ -100,8 +108,8 @@ def _worth(lexical: Scores, cosine: Scores) -> Scores:
         for scores, (low, high) in ((lexical, _ON_SUBJECT_LEXICAL), (cosine, _ON_SUBJECT_COSINE))
     )
     least, most = _WORTH
-    worth: Scores = least + (most - least) * np.clip(np.maximum(by_words, by_meaning), 0, 1)
-    return worth
+    sureness: Scores = np.maximum(by_words, by_meaning).clip(0, 1)
+    return np.float32(least) + np.float32(most - least) * sureness
 
 
 def _nearness(matches: Matches, scores: Scores) -> Scores:
@@ -110,7 +118,7 @@ def _nearness(matches: Matches, scores: Scores) -> Scores:
     It does so only as far as neighbours do score alike, which unrelated notes do not.
     """
     nearness = np.zeros_like(scores)
-    centred = scores - scores.mean()
+    centred = scores - float(scores.sum()) / len(scores)
     spread = float(centred @ centred)
     if spread < 1e-9:
         return nearness
@@ -131,7 +139,7 @@ def _nearness(matches: Matches, scores: Scores) -> Scores:
 
 
 def _best(scores: Scores) -> NDArray[np.intp]:
-    places = np.flatnonzero(scores > 0)
+    [places] = (scores > 0).nonzero()
     if len(places) <= CHANNEL_DEPTH:
         return places
-    return places[np.argpartition(scores[places], -CHANNEL_DEPTH)[-CHANNEL_DEPTH:]]
+    return places[scores[places].argpartition(-CHANNEL_DEPTH)[-CHANNEL_DEPTH:]]

@@ -107,7 +107,7 @@ async def _apply(
     """Leaves alone whatever has been changed or used since it was planned for."""
     if not planned:
         return []
-    async with editing(context) as editor:
+    async with editing(context, is_brief=False) as editor:
         stored = await editor.edits.get([before.id for before, _ in planned])
         current = list(map(context.service.memories.with_use, stored.values()))
         untouched = [(before, after) for before, after in planned if before in current]

@@ -1,8 +1,8 @@
 """Memories as a source of search hits."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,15 +64,15 @@ class MemorySource:
             ranking.favour_paraphrase(candidates, matches)
         await discount(self._context, self._workspaces, candidates)
         words, meaning, graph = (worth * self._emphasis for worth in candidates.blend)
-        return replace(candidates, blend=(words, meaning, graph), warnings=warnings)
+        candidates.blend, candidates.warnings = (words, meaning, graph), warnings
+        return candidates
 
-    async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
-        numbers = cast(Sequence[int], entries)
+    async def hits(self, query: Query, entries: Sequence[int]) -> list[Hit | None]:
         async with self._held.store.read() as reads:
-            found = await reads.at_entries(numbers)
+            found = await reads.at_entries(entries)
         replies = await describe(self._context, list(found.values()), brief_anchors=True)
         hits = {e: self._hit(found[e], reply) for e, reply in zip(found, replies, strict=True)}
-        return [hits.get(entry) for entry in numbers]
+        return [hits.get(entry) for entry in entries]
 
     async def _fill_in_vectors(self) -> list[str]:
         waiting = "Some memories have no vector yet and are found by their words alone."

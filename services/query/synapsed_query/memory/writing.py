@@ -155,8 +155,8 @@ async def write(
 
 
 @contextlib.asynccontextmanager
-async def editing(context: Context) -> AsyncIterator[Editor]:
-    async with context.service.memories.store.edit() as edits:
+async def editing(context: Context, is_brief: bool = True) -> AsyncIterator[Editor]:
+    async with context.service.memories.store.edit(is_brief) as edits:
         # Read under the write lock, so that times follow the order of commits.
         yield Editor(edits, context.caller.client, now_ms())
 

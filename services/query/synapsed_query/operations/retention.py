@@ -31,7 +31,7 @@ class Purged(msgspec.Struct, omit_defaults=True):
 )
 async def purge_expired(context: Context, request: PurgeRequest) -> Purged:
     """Delete the memories whose own TTL has passed."""
-    async with editing(context) as editor:
+    async with editing(context, is_brief=False) as editor:
         expired = await editor.edits.select(Filter(expired_at=editor.now))
         revived = await editor.delete(expired)
     noun = "memory" if len(expired) == 1 else "memories"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from synapsed_query.code import ranking_rows
 from synapsed_query.code.snapshot import Snapshot
-from synapsed_query.code.table import NodeTable
+from synapsed_query.code.table import NodeTable, Scores, Slots
 
 _SEEDS = 10
 # A seed with nine tenths of the best one's score has under half of its say.
@@ -40,32 +40,38 @@ class Nearness:
 
 
 async def nearness(
-    snapshot: Snapshot, table: NodeTable, matches: dict[int, float], depth: int
+    snapshot: Snapshot, table: NodeTable, matches: Slots, scores: Scores, depth: int
 ) -> Nearness:
-    """``matches`` are scores by slot. The best pass theirs on, shared among their edges."""
-    seeds = _seeds(matches)
+    """``matches`` come best first. The best pass their scores on, shared among their edges."""
+    seeds = _seeds(matches.tolist(), scores.tolist())
     near = Nearness({}, {}, {})
-    for slot, parent in zip(matches, table.parent[list(matches)].tolist(), strict=True):
-        if parent in seeds and table.parent[parent] >= 0:
-            near.members[slot] = math.sqrt(seeds[parent])
+    parents = table.parent[matches]
+    for seed in seeds.keys() & parents.tolist():
+        if table.parent[seed] >= 0:
+            near.members |= dict.fromkeys(matches[parents == seed].tolist(), math.sqrt(seeds[seed]))
     totals: dict[int, float] = defaultdict(float)
     frontier = seeds
-    for _ in range(depth):
+    for left in reversed(range(depth)):
         reached = await _pass_on(snapshot, table, frontier, near.reached_by)
         for slot, share in reached.items():
             totals[slot] += share
-        frontier = {slot: reached[slot] / 4 for slot in _best(reached, _FRONTIER)}
+        if left:
+            frontier = {slot: reached[slot] / 4 for slot in _best(reached, _FRONTIER)}
     near.neighbours = {slot: math.sqrt(min(total, 1)) for slot, total in totals.items()}
     for slot in near.members:
         near.reached_by.setdefault(slot, Step(int(table.parent[slot]), "CONTAINS", slot))
     return near
 
 
-def _seeds(matches: dict[int, float]) -> dict[int, float]:
+def _seeds(matches: list[int], scores: list[float]) -> dict[int, float]:
     """Shares of 1, or of less when even the best is weak: its neighbours must not overtake it."""
-    top = max(matches.values())
-    best = [slot for slot in _best(matches, _SEEDS) if matches[slot] > _WEAKEST_SEED * top]
-    says = [math.exp(_SHARPNESS * (matches[slot] / top - 1)) for slot in best]
+    top = scores[0]
+    best: dict[int, float] = {}
+    for slot, score in zip(matches, scores, strict=True):
+        if len(best) == _SEEDS or score <= _WEAKEST_SEED * top:
+            break
+        best.setdefault(slot, score)
+    says = [math.exp(_SHARPNESS * (score / top - 1)) for score in best.values()]
     whole = min(top / _FAIR_MATCH, 1) ** 2
     return {slot: whole * say / sum(says) for slot, say in zip(best, says, strict=True)}
 

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synapsed_query.code import ranking_rows
-from synapsed_query.code.postings import Postings
+from synapsed_query.code.lexicon import Word
 from synapsed_query.code.snapshot import Snapshot
 from synapsed_query.code.table import NodeTable, Scores, Slots
+from synapsed_query.search.code_neighbours import Nearness
 from synapsed_shared.vectors import Vectors
 from synapsed_shared.words import index_words, query_tokens
 
@@ -28,7 +29,6 @@ _MAX_NAMES = 32
 _MAX_NAME_WORDS = 6
 _MAX_PAIRS = 16
 _MAX_QUOTING = 200
-# Matching a phrase cannot be interrupted, and takes longer with each word.
 _MAX_QUOTED_WORDS = 24
 # Fewer words than this can stand in a row by chance.
 _SURE_QUOTATION = 5
@@ -83,31 +83,35 @@ async def lexical_scores(
 ) -> Scores:
     """What a node's own words, its file's words and its path say. ``priors`` are 0 to exclude."""
     w = WEIGHTS
-    postings = await table.postings(snapshot, [*words, *_joined_pairs(text)])
-    found = [each for each in postings[: len(words)] if len(each.slots)]
-    rarities = [_rarity(len(each.slots), table.node_count) for each in found]
+    looked_up = await table.lexicon.look_up(snapshot, [*words, *_joined_pairs(text)])
+    found = [each for each in looked_up[: len(words)] if each.count]
+    rarities = [_rarity(each.count, table.node_count) for each in found]
     # Words that the index lacks cannot be matched, but a query made mostly of them is not for it.
     total = (sum(rarities) or 1) * math.sqrt(max(len(words) / (len(found) + 1), 1))
     shares = [(each, rarity / total) for each, rarity in zip(found, rarities, strict=True)]
+    parts = [
+        (each.postings.slots, share * w.bm25 * each.postings.strength + share * w.coverage)
+        for each, share in shares
+    ]
+    for each in looked_up[len(words) :]:
+        if each.count:
+            share = _rarity(each.count, table.node_count) / total
+            parts.append((each.postings.slots, share * w.joined_words * each.postings.strength))
     scores = np.zeros(len(table.ids), np.float32)
-    for (slots, strength, *_), share in shares:
-        scores[slots] += share * (w.bm25 * strength + w.coverage)
-    for slots, strength, *_ in postings[len(words) :]:
-        if len(slots):
-            share = _rarity(len(slots), table.node_count) / total
-            scores[slots] += share * w.joined_words * strength
-    matched = np.flatnonzero(scores > 0)
-    scores[matched] += _file_scores(table, words, shares)[table.file[matched]]
-    scores *= priors
+    if parts:
+        slots, values = _side_by_side(parts)
+        scores[slots] = _file_scores(table, words, shares).take(table.file.take(slots))
+        np.add.at(scores, slots, values)
+        scores *= priors
     # Whoever names a symbol or quotes a line wants that one, in whatever kind of file.
-    fits = await _definitions(snapshot, text)
-    named = table.slots_of(list(fits))
-    scores[named] += w.definition * np.array(list(fits.values())) * (priors[named] > 0)
-    if len(found) == len(words) and len(_having_all(found)):
-        opening = " ".join(index_words(text).split()[:_MAX_QUOTED_WORDS])
-        quoted = table.slots_of(await ranking_rows.quoting(snapshot, opening, _MAX_QUOTING))
-        certainty = min(len(text.split()) / _SURE_QUOTATION, 1) ** 2 / math.sqrt(len(quoted) or 1)
-        scores[quoted] += w.quotation * certainty * (priors[quoted] > 0)
+    if fits := await _definitions(snapshot, text):
+        named = table.slots_of(list(fits))
+        scores[named] += w.definition * np.array(list(fits.values())) * (priors[named] > 0)
+    if len(found) == len(words):
+        opening = index_words(text).split()[:_MAX_QUOTED_WORDS]
+        if len(quoted := (await table.lexicon.in_a_row(snapshot, opening))[:_MAX_QUOTING]):
+            certainty = min(len(text.split()) / _SURE_QUOTATION, 1) ** 2 / math.sqrt(len(quoted))
+            scores[quoted] += w.quotation * certainty * (priors[quoted] > 0)
     return scores
 
 
@@ -120,44 +124,73 @@ def vector_scores(table: NodeTable, vector: Vectors, slots: Slots) -> Scores:
     return scores
 
 
-def priors(table: NodeTable, text: str) -> Scores:
-    """How likely each node is to be wanted, whatever its words. What is asked for loses nothing."""
+def graph_scores(near: Nearness) -> Scores:
+    """In the order of ``near.reached_by``. Without priors."""
+    w, neighbours, members = WEIGHTS, near.neighbours, near.members
+    scores = [
+        w.neighbour * neighbours.get(slot, 0) + w.member * members.get(slot, 0)
+        for slot in near.reached_by
+    ]
+    return np.array(scores, np.float32) / np.float32(w.neighbour + w.member or 1)
+
+
+def priors(table: NodeTable, text: str, types: frozenset[str], keep: bool) -> Scores:
+    """How likely each node is to be wanted, whatever its words. What is asked for loses nothing.
+
+    Other types get 0. With ``keep``, later searches are given the same array.
+    """
     w = WEIGHTS
     tests = 1.0 if _ABOUT_TESTS.search(text) else w.tests_and_examples
     prose = 1.0 if _ABOUT_PROSE.search(text) else w.prose_and_data
     superseded = 1.0 if table.file_names.asks_for_superseded(text) else w.superseded
-    if (name := ("priors", tests, prose, superseded, w)) not in table.derived:
-        by_role = np.array([1, tests, tests, prose, w.prose_and_data])
-        users = np.array([table.users.get(path, 0) for path in table.paths])
-        by_file = (
-            by_role[table.file_role]
-            * w.file_users ** (np.log1p(users) / math.log(2 + users.max(initial=0)))
-            * w.file_depth ** _depths(table)
-            * w.long_file_name ** np.log(table.file_names.lengths)
-        )
+    name = ("priors", tests, prose, superseded, types, w)
+    found: Scores | None = table.derived.get(name)
+    if found is None:
+        by_file, by_node = _standing(table)
+        by_file = by_file * np.array([1, tests, tests, prose, w.prose_and_data])[table.file_role]
         by_file[table.file_names.superseded(table.file_alive)] *= superseded
+        wanted = np.array([not types.isdisjoint(pair) for pair in table.classes], np.bool_)
+        found = (by_file * table.file_alive).astype(np.float32).repeat(table.file_sizes) * by_node
+        found *= wanted.take(table.node_class).take(table.owner)
+        found.flags.writeable = False
+        if keep:
+            table.derived[name] = found
+    return found
+
+
+def _standing(table: NodeTable) -> tuple[Scores, Scores]:
+    """The part of the priors that no query changes, by file and by node."""
+    w = WEIGHTS
+    if (name := ("standing", w)) not in table.derived:
+        users = np.log1p(table.file_users) / math.log(2 + table.file_users.max(initial=0))
+        by_file = np.exp(
+            math.log(w.file_users) * users
+            + math.log(w.file_depth) * _depths(table)
+            + math.log(w.long_file_name) * np.log(table.file_names.lengths)
+        )
         by_class = [
             1 if kind in ("function", "method", "section") else w.not_a_function
             for _, kind in table.classes
         ]
-        by_node = np.array(by_class)[table.node_class] * w.length ** _longness(table)
+        by_node = np.exp(math.log(w.length) * _longness(table))
+        by_node *= np.array(by_class, np.float32).take(table.node_class)
         by_node[table.is_private] *= w.private
-        table.derived[name] = (by_file[table.file] * by_node).astype(np.float32)
-    found: Scores = table.derived[name]
+        table.derived[name] = by_file, by_node
+    found: tuple[Scores, Scores] = table.derived[name]
     return found
 
 
 def _longness(table: NodeTable) -> Scores:
     """About 0 for a symbol of the project's usual length. It spans 1 from one line to 150."""
     longness: Scores = np.minimum(np.log(np.maximum(table.lines, 1), dtype=np.float32) / 5, 1)
-    of_symbols = longness[table.alive & (table.parent >= 0)]
-    longness -= of_symbols.mean() if len(of_symbols) else 0
+    is_symbol = table.alive & (table.parent >= 0)
+    longness -= (longness * is_symbol).sum() / max(np.count_nonzero(is_symbol), 1)
     return longness
 
 
 def _depths(table: NodeTable) -> Slots:
     """Folders below the depth at which the project's source starts, up to a few."""
-    depths = np.array([path.count("/") for path in table.paths], np.intp)
+    depths = np.array(table.file_names.depths)
     source = depths[(table.file_role == 0) & table.file_alive & (table.file_sizes > 1)]
     start = int(np.percentile(source, 20)) if len(source) else 0
     below: Slots = np.clip(depths - start, 0, 4)
@@ -165,25 +198,31 @@ def _depths(table: NodeTable) -> Slots:
 
 
 def _file_scores(
-    table: NodeTable, words: Sequence[str], shares: Sequence[tuple[Postings, float]]
+    table: NodeTable, words: Sequence[str], shares: Sequence[tuple[Word, float]]
 ) -> Scores:
     w, names = WEIGHTS, table.file_names
-    if "saturation" not in table.derived:
-        # As in BM25: a long file needs more mentions to count as being about a word.
-        saturation = 0.7 + 0.3 * table.file_sizes * table.file_count / max(table.node_count, 1)
-        table.derived["saturation"] = saturation, np.sqrt(names.lengths, dtype=np.float32)
-    saturation, name_lengths = table.derived["saturation"]
-    about, in_name, in_folder = np.zeros((3, len(table.paths)), np.float32)
-    for (slots, strength, *_), share in shares:
-        mentions = np.bincount(table.file[slots], strength, len(about))
-        about += share * mentions / (mentions + saturation)
+    if "name lengths" not in table.derived:
+        table.derived["name lengths"] = np.sqrt(names.lengths, dtype=np.float32)
+    scores = np.zeros(len(table.paths), np.float32)
+    per_word = 1 / math.sqrt(len(words))
     for word in words:
-        in_name[names.named(word)] += 1
-        in_name[names.nearly_named(word)] += 0.8
-        in_folder[names.placed(word)] += 1
-    in_path = w.file_name * in_name / name_lengths + w.folder * in_folder
-    scores: Scores = w.file_words * about + in_path / math.sqrt(len(words))
+        for files, worth in ((names.named(word), 1), (names.nearly_named(word), 0.8)):
+            if files:
+                scores[files] += worth * w.file_name * per_word
+    scores /= table.derived["name lengths"]
+    for files in filter(None, map(names.placed, words)):
+        scores[files] += w.folder * per_word
+    if parts := [
+        (each.postings.files, share * w.file_words * each.postings.file_strength)
+        for each, share in shares
+    ]:
+        np.add.at(scores, *_side_by_side(parts))
     return scores
+
+
+def _side_by_side(parts: Sequence[tuple[NDArray[np.int32], Scores]]) -> tuple[Slots, Scores]:
+    places, values = zip(*parts, strict=True)
+    return np.concatenate(places, dtype=np.intp), np.concatenate(values)
 
 
 async def _definitions(snapshot: Snapshot, text: str) -> dict[int, float]:
@@ -215,13 +254,6 @@ def _exactness(spelling: str, name: str) -> float:
         return 0.5 if spelling.count(".") == 1 else 0.0
     case = 1.0 if spelling.endswith("." + name) else 0.6
     return case * (1.0 if spelling.count(".") == name.count(".") + 1 else 0.8)
-
-
-def _having_all(postings: Sequence[Postings]) -> NDArray[np.int32]:
-    slots, *others = sorted((each.slots for each in postings), key=len)
-    for other in others:
-        slots = slots[other.take(other.searchsorted(slots), mode="clip") == slots]
-    return slots
 
 
 def _joined_pairs(text: str) -> list[str]:

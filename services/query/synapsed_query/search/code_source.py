@@ -1,18 +1,19 @@
 """One workspace's index as a source of search hits."""
 
+import time
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synapsed_query.catalog import Workspace
-from synapsed_query.code.snapshot import Edge, Node, Snapshot, nodes_with_texts
+from synapsed_query.code.snapshot import Edge, Node, Snapshot
 from synapsed_query.code.table import NodeTable, Scores, Slots
 from synapsed_query.context import Context
 from synapsed_query.search import code_ranking as ranking
-from synapsed_query.search.code_neighbours import Nearness, Step, nearness
+from synapsed_query.search.code_neighbours import Step, nearness
 from synapsed_query.search.commits import raise_named_commits, surplus_commits
 from synapsed_query.search.excerpts import Excerpts
 from synapsed_query.search.source import (
@@ -71,9 +72,14 @@ class CodeSource:
         self._workspace = cast(Workspace, targets[0].workspace)
         self._targets = targets
         self._selection = selection
+        self._patience_ends = time.monotonic() + _FIRST_LOOK_SECONDS
         # For each entry, the id of the node that matched: the entity's own, or a piece's.
-        self._matched: dict[Hashable, int] = {}
-        self._reached_by: dict[Hashable, Step] = {}
+        self._matched: dict[int, int] = {}
+        # By the slot of an entity.
+        self._reached_by: dict[int, Step] = {}
+        # The entries in order, and their slots.
+        self._offered = np.zeros(0, np.int64)
+        self._owners: Slots = np.zeros(0, np.intp)
         # By slot, as of this search.
         self._keys = np.zeros(0, np.int64)
 
@@ -84,7 +90,7 @@ class CodeSource:
                 self._store,
                 self._workspace,
                 lambda progress: progress.state != "indexing",
-                _FIRST_LOOK_SECONDS,
+                self._patience_ends - time.monotonic(),
             )
             candidates, progress = await self._gather(query)
         candidates.warnings += warnings_about(self._store, self._workspace, progress)
@@ -113,43 +119,34 @@ class CodeSource:
             _, _, priors, lexical, slots = words
             left = () if self._selection.types else surplus_commits(table, priors, lexical, vector)
             if len(left):
+                priors = priors.copy()
                 priors[left] = lexical[left] = 0
                 slots = _best(table, lexical)
-            likeness = np.zeros(len(slots), np.float32)
             if vector is not None:
-                slots = np.union1d(slots, _nearest(table, vector, priors))
-                likeness = ranking.vector_scores(table, vector, slots) * priors[slots]
-            matches = self._offer(table, slots, lexical[slots], likeness, candidates)
-            if query.graph_depth and matches:
-                near = await nearness(snapshot, table, matches, query.graph_depth)
-                self._offer_neighbours(table, near, priors, candidates)
+                slots = np.concatenate([slots, _nearest(table, vector, priors)])
+            scores = np.zeros((3, len(slots)), np.float32)
+            scores[0] = lexical[slots]
+            if vector is not None:
+                scores[1] = ranking.vector_scores(table, vector, slots) * priors[slots]
+            await self._offer(snapshot, table, query, priors, slots, scores, candidates)
         index.warm_up()
         return candidates, progress
 
     async def _by_words(self, snapshot: Snapshot, table: NodeTable, query: Query) -> _ByWords:
-        allowed = await self._allowed(snapshot, table)
-        if not allowed.any():
-            nothing = np.zeros(len(allowed), np.float32)
-            return _ByWords(table, table.edition, nothing, nothing, np.zeros(0, np.intp))
-        priors = ranking.priors(table, query.text) * allowed
+        priors = await self._priors(snapshot, table, query)
         lexical = await _lexical(snapshot, table, query, priors)
         return _ByWords(table, table.edition, priors, lexical, _best(table, lexical))
 
-    async def _allowed(self, snapshot: Snapshot, table: NodeTable) -> Mask:
+    async def _priors(self, snapshot: Snapshot, table: NodeTable, query: Query) -> Scores:
+        """With 0 for what is not to be returned. It may be shared, so it must not be changed."""
         types = self._selection.types or _DEFAULT_TYPES
-        if (name := f"types {sorted(types)}") not in table.derived:
-            wanted = np.array([not types.isdisjoint(pair) for pair in table.classes], np.bool_)
-            of_type: Mask = table.alive & wanted[table.node_class[table.owner]]
-            if types is _DEFAULT_TYPES:
-                table.derived[name] = of_type
-        else:
-            of_type = table.derived[name]
+        priors = ranking.priors(table, query.text, types, keep=types is _DEFAULT_TYPES)
         if any(not target.scope.local for target in self._targets):
-            return of_type
+            return priors
         within = np.zeros(len(table.ids), np.bool_)
         for target in self._targets:
             within |= await _within(snapshot, table, target)
-        return of_type & within
+        return priors * within
 
     def _comparable(
         self, table: NodeTable, embedding: Embedding, progress: Progress, warnings: list[str]
@@ -171,75 +168,75 @@ class CodeSource:
             )
         return embedding.vector if table.vectors.width else None
 
-    def _offer(
-        self, table: NodeTable, slots: Slots, lexical: Scores, vector: Scores, offer: Candidates
-    ) -> dict[int, float]:
-        """Offer entities, each with the scores of its best nodes. Returns their sums, by slot."""
-        for scores, offered in ((lexical, offer.lexical), (vector, offer.vector)):
-            # Worst first, so that the best node of an entity is the one that stays.
-            order = np.argsort(scores)[np.count_nonzero(scores <= 0) :]
-            keys = table.keys[slots[order]].tolist()
-            offered.update(zip(keys, scores[order].tolist(), strict=True))
-        sums = lexical * offer.blend[0] + vector * offer.blend[1]
-        order = np.argsort(sums)
-        slots = slots[order]
-        keys = table.keys[slots].tolist()
-        self._matched = dict(zip(keys, table.ids[slots].tolist(), strict=True))
-        offer.groups = dict(zip(keys, table.file[slots].tolist(), strict=True))
-        return dict(zip(table.owner[slots].tolist(), sums[order].tolist(), strict=True))
-
-    def _offer_neighbours(
-        self, table: NodeTable, near: Nearness, priors: Scores, offer: Candidates
+    async def _offer(
+        self,
+        snapshot: Snapshot,
+        table: NodeTable,
+        query: Query,
+        priors: Scores,
+        slots: Slots,
+        scores: Scores,
+        offer: Candidates,
     ) -> None:
-        w = ranking.WEIGHTS
-        slots = list(near.reached_by)
-        columns = (table.keys[slots].tolist(), table.file[slots].tolist(), priors[slots].tolist())
-        for slot, key, file, prior in zip(slots, *columns, strict=True):
-            score = w.neighbour * near.neighbours.get(slot, 0)
-            score += w.member * near.members.get(slot, 0)
-            if score and prior:
-                offer.graph[key] = prior * score / (w.neighbour + w.member)
-                offer.groups[key] = file
-                self._reached_by[key] = near.reached_by[slot]
-        self._keys = table.keys
+        """Offer the entities of these nodes, each with its best scores, and those near them."""
+        sums = np.array(offer.blend, np.float32) @ scores
+        order = (-sums).argsort(kind="stable")
+        slots, scores = slots[order], scores[:, order]
+        owners = table.owner[slots]
+        # Worst first, so that the best node of an entity is the one that stays.
+        matched = table.keys[slots[::-1]].tolist(), table.ids[slots[::-1]].tolist()
+        self._matched = dict(zip(*matched, strict=True))
+        if query.graph_depth and len(slots):
+            near = await nearness(snapshot, table, owners, sums[order], query.graph_depth)
+            reached = np.array(list(near.reached_by), np.intp)
+            further = np.zeros((3, len(reached)), np.float32)
+            further[2] = ranking.graph_scores(near) * priors[reached]
+            owners, scores = np.concatenate([owners, reached]), np.concatenate([scores, further], 1)
+            self._reached_by = near.reached_by
+        keys = table.keys[owners]
+        order = keys.argsort(kind="stable")
+        keys, is_first = keys[order], np.ones(len(keys), np.bool_)
+        np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
+        [firsts] = is_first.nonzero()
+        offer.scores = np.maximum.reduceat(scores[:, order], firsts, axis=1)
+        offer.entries, owners = keys[firsts], owners[order[firsts]]
+        offer.groups = table.file[owners]
+        self._offered, self._owners, self._keys = offer.entries, owners, table.keys
 
-    async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
-        keys = cast(Sequence[int], entries)
+    async def hits(self, query: Query, entries: Sequence[int]) -> list[Hit | None]:
+        keys, slots = entries, self._owners[self._offered.searchsorted(entries)].tolist()
         edges = {
             key: Edge(int(self._keys[step.source]), step.relation, int(self._keys[step.target]))
-            for key in keys
-            if (step := self._reached_by.get(key))
+            for key, slot in zip(keys, slots, strict=True)
+            if (step := self._reached_by.get(slot))
         }
         ends = [end for edge in edges.values() for end in (edge.source, edge.target)]
-        matched = [self._matched.get(key, 0) for key in keys]
-        found = await nodes_with_texts(self._workspace.index.rows, [*keys, *ends], matched, keys)
-        nodes = {node.key: node for node, _ in found if node.type != "piece"}
-        pieces = {node.key: node for node, _ in found if node.type == "piece"}
-        texts = {node.file_id: text for node, text in found if text}
+        async with self._workspace.index.snapshot() as snapshot:
+            nodes = await snapshot.entities([*keys, *ends])
+            shown = {key: nodes[key] for key in keys if key in nodes}
+            matched = [self._matched.get(key, node.id) for key, node in shown.items()]
+            if others := set(matched) - {node.id for node in shown.values()}:
+                found = (await snapshot.nodes_with_ids(others)).values()
+                shown |= {node.key: node for node in found if node.type == "piece"}
+            lines = await snapshot.openings(shown.values(), _EXCERPT_LINES)
         excerpts = Excerpts(query.words or query_words(query.text))
         hits: list[Hit | None] = []
         for key in keys:
             if (node := nodes.get(key)) is None:
                 hits.append(None)
                 continue
-            hit = self._hit(node, pieces.get(key), texts, excerpts)
+            hit = self._hit(node, shown[key], lines.get(shown[key].id), excerpts)
             if (edge := edges.get(key)) and edge.source in nodes and edge.target in nodes:
                 source, target = nodes[edge.source].label, nodes[edge.target].label
                 hit.graph_paths.append(GraphPath(edge.relation, source, target))
             hits.append(hit)
         return hits
 
-    def _hit(
-        self, node: Node, piece: Node | None, texts: dict[int, bytes], excerpts: Excerpts
-    ) -> Hit:
+    def _hit(self, node: Node, part: Node, lines: list[str] | None, excerpts: Excerpts) -> Hit:
+        """``lines`` are those of ``part``, which is the node or the piece of it that matched."""
         scope = node.scope(self._workspace.project.name)
-        shown = piece if piece and node.type == "file" else node
-        content = None
-        if node.file_id in texts:
-            part = piece or node
-            last = min(part.end_line, part.start_line + _EXCERPT_LINES)
-            lines = self._workspace.index.unpack(texts[node.file_id], part.start_line, last)
-            content = excerpts.of(lines, part.start_line, node.signature)
+        shown = part if node.type == "file" else node
+        content = None if lines is None else excerpts.of(lines, part.start_line, node.signature)
         asked = self._targets if self._selection.is_scoped else []
         return Hit(
             entity_id=entity_id(self._workspace, node.key),
@@ -260,11 +257,10 @@ class CodeSource:
 
 
 async def _lexical(snapshot: Snapshot, table: NodeTable, query: Query, priors: Scores) -> Scores:
-    if not query.words:
+    if not (query.words and len(priors)):
         return np.zeros_like(priors)
     scores = await ranking.lexical_scores(snapshot, table, query.text, query.words, priors)
-    await raise_named_commits(snapshot, table, query.text, scores)
-    scores *= priors > 0
+    await raise_named_commits(snapshot, table, query.text, scores, priors)
     return scores
 
 
@@ -277,15 +273,17 @@ def _nearest(table: NodeTable, vector: Vectors, priors: Scores) -> Slots:
 
 def _best(table: NodeTable, scores: Scores, slots: Slots | None = None) -> Slots:
     """The best nodes, enough of them for a page of any size. Without ``slots``, all have scores."""
+    if len(scores) <= CHANNEL_DEPTH:
+        return np.flatnonzero(scores > 0) if slots is None else slots[scores > 0]
     # Each stretch's best is a lower bound that leaves little to sort.
     peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), _STRETCH))
     count = CHANNEL_DEPTH
     while True:
         least = np.partition(peaks, -count)[-count] if count < len(peaks) else 0
-        best = np.flatnonzero(scores >= least if least > 0 else scores > 0)
+        best = (scores >= least if least > 0 else scores > 0).nonzero()[0]
         is_all = len(best) < count
         if not is_all:
-            best = best[np.argpartition(scores[best], -count)[-count:]]
+            best = best[scores[best].argpartition(-count)[-count:]]
         best = best if slots is None else slots[best]
         # The pieces of one long file can fill the list.
         if is_all or len(set(table.owner[best].tolist())) > CHANNEL_DEPTH // 2:

@@ -9,14 +9,14 @@ import msgspec
 from synapsed_query.catalog import HOW_TO_ADD
 from synapsed_query.context import MODEL_PATIENCE_SECONDS, Context
 from synapsed_query.knowledge.source import knowledge_sources
-from synapsed_query.memory.moment import one_moment
 from synapsed_query.memory.outage import optional
 from synapsed_query.memory.source import memory_sources
+from synapsed_query.moment import one_moment
 from synapsed_query.operation import Request, clamp, clamp_count
 from synapsed_query.search.budget import fit
 from synapsed_query.search.code_source import code_sources
 from synapsed_query.search.fusion import fuse
-from synapsed_query.search.source import Embedding, Hit, Query, Ranks, Selection, Source
+from synapsed_query.search.source import Embedding, Hit, Query, Selection, Source
 from synapsed_query.targets import resolve_scopes
 from synapsed_shared.errors import InvalidRequest, Unavailable
 from synapsed_shared.vectors import Vectors
@@ -81,15 +81,16 @@ async def _search(
         sources = await all_sources(context, selection)
         if not any(target.workspace for target in selection.targets):
             warnings.append(f"No code is indexed here. {HOW_TO_ADD}")
-    gathered = await asyncio.gather(*(source.gather(query) for source in sources))
-    page = fuse(gathered, weights)[: clamp_count(request.limit, 1, 50)]
+    # In turn: they share one thread, and each task would wait its own round of a busy loop.
+    gathered = [await source.gather(query) for source in sources]
+    page = fuse(gathered, weights, clamp_count(request.limit, 1, 50))
     hits = []
     for position, source in enumerate(sources):
         items = [item for item in page if item.source == position]
         described = await source.hits(query, [item.entry for item in items]) if items else []
         for item, hit in zip(items, described, strict=True):
             if hit:
-                hit.score, hit.ranks = round(item.score, 4), Ranks(*item.ranks)
+                hit.score, hit.ranks = round(item.score, 4), item.ranks
                 hits.append((item.score, hit))
         warnings += gathered[position].warnings
     if request.types and not hits:
@@ -99,7 +100,7 @@ async def _search(
         )
     result = SearchResult(
         results=[hit for _, hit in sorted(hits, key=lambda pair: -pair[0])],
-        vector_retrieval_used=any(candidates.vector for candidates in gathered),
+        vector_retrieval_used=any(candidates.scores[1].any() for candidates in gathered),
         warnings=list(dict.fromkeys(warnings)),
     )
     fit(result.results, overhead=len(msgspec.json.encode(result.warnings)) + 100)

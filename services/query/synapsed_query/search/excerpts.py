@@ -1,6 +1,7 @@
 """The lines of a hit that best show why it matched."""
 
 from collections.abc import Sequence
+from itertools import compress, count
 
 from synapsed_shared.words import index_words
 
@@ -14,16 +15,15 @@ class Excerpts:
     def __init__(self, words: Sequence[str]) -> None:
         self._words = set(words)
         # Stemming may change a word's last letter; the rest is in the line as written.
-        self._stems = {w[:-1] if len(w) > 4 or w[1:].endswith("i") else w for w in words}
+        stems = (w[:-1] if len(w) > 4 or w[1:].endswith("i") else w for w in words)
+        self._stems = list(dict.fromkeys(stems))
 
     def of(self, lines: list[str], first_number: int, known: str) -> str:
         """Numbered lines, the best first. A line that only repeats ``known`` comes last."""
-        text = "\n".join(lines)
-        folded = text.lower()
-        if not text.isascii():
-            folded = "\n".join(s.lower() if s.isascii() else index_words(s) for s in lines)
-        ranked = []
-        for order, position in enumerate(self._likeliest(folded)[: _LINES + 2]):
+        ranked: list[tuple[bool, int, int, int]] = []
+        for order, position in enumerate(self._likeliest(lines)[: _LINES + 2]):
+            if len(ranked) == _LINES and not any(repeats for repeats, *_ in ranked):
+                break
             # A stem may lie inside another word, so the likeliest lines are checked properly.
             line = lines[position]
             if found := len(self._words.intersection(index_words(line).split())):
@@ -37,26 +37,26 @@ class Excerpts:
         shown = [f"{first_number + p}: {_window(lines[p].strip(), self._stems)}" for p in chosen]
         return "\n".join(shown)
 
-    def _likeliest(self, folded: str) -> list[int]:
+    def _likeliest(self, lines: list[str]) -> list[int]:
         """The positions of the lines with the most stems, the rarer ones counting for more."""
-        merits: dict[int, float] = {}
-        for stem in self._stems:
-            having, position, start = [], 0, 0
-            while (at := folded.find(stem, start)) >= 0:
-                position += folded.count("\n", start, at)
-                having.append(position)
-                if (start := folded.find("\n", at)) < 0:
-                    break
+        text = "\n".join(lines)
+        if not text.isascii():
+            text = "\n".join(line if line.isascii() else index_words(line) for line in lines)
+        text = text.lower()
+        folded, merits = text.split("\n"), [0.0] * len(lines)
+        for stem in filter(text.__contains__, self._stems):
+            having = [position for position, line in enumerate(folded) if stem in line]
+            merit = 1 + 1 / len(having)
             for position in having:
-                merits[position] = merits.get(position, 0) + 1 + 1 / len(having)
-        return sorted(sorted(merits), key=merits.__getitem__, reverse=True)
+                merits[position] += merit
+        return sorted(compress(count(), merits), key=merits.__getitem__, reverse=True)
 
 
 def _repeats(line: str, known: str) -> bool:
     return line.strip(" \t:{") in known
 
 
-def _window(line: str, stems: set[str]) -> str:
+def _window(line: str, stems: list[str]) -> str:
     if len(line) <= _WIDTH:
         return line
     lowered = line.lower()

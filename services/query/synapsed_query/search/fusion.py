@@ -1,77 +1,81 @@
 """Merging every source's candidates into one order."""
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
-from operator import attrgetter, itemgetter
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-from synapsed_query.search.source import CHANNEL_DEPTH, Candidates
+from synapsed_query.search.source import CHANNEL_DEPTH, Candidates, Ranks
 
 RRF_K = 60
 # How many of the best by RRF are scored again.
 _RESCORED = 100
+_RANKS = np.arange(1, CHANNEL_DEPTH + 1)
+_CHANNELS = np.arange(3)[:, None]
 
 
-class Fused(msgspec.Struct, gc=False):
+class Fused(NamedTuple):
     source: int
-    entry: Hashable
-    # Lexical, vector and graph.
-    ranks: list[int | None]
-    rrf: float = 0.0
-    score: float = 0.0
+    entry: int
+    score: float
+    ranks: Ranks
 
 
-def fuse(gathered: Sequence[Candidates], weights: tuple[float, float, float]) -> list[Fused]:
+def fuse(
+    gathered: Sequence[Candidates], weights: tuple[float, float, float], limit: int = _RESCORED
+) -> list[Fused]:
     """Reciprocal rank fusion picks the best entries, and their scores then order them.
 
     Ranks alone cannot tell a channel's sure hit from its best guess, which scores can.
     """
-    best = _by_reciprocal_rank(gathered, weights)[:_RESCORED]
-    for source, offer in enumerate(gathered):
-        items = [item for item in best if item.source == source]
-        for weight, worth, scores in zip(weights, offer.blend, _channels(offer), strict=True):
-            for item in items:
-                if (score := scores.get(item.entry, 0)) > 0:
-                    item.score += weight * worth * score
-        if offer.groups:
-            _spread_groups(sorted(items, key=attrgetter("score"), reverse=True), offer)
-    return sorted(best, key=attrgetter("score"), reverse=True)
+    if not any(len(offer.entries) for offer in gathered):
+        return []
+    weight = np.array(weights)
+    scores = np.maximum(np.concatenate([offer.scores for offer in gathered], axis=1), 0)
+    ranks = _ranks(scores) * ((scores > 0) & (weight[:, None] > 0))
+    fused = weight @ ((ranks > 0) / (RRF_K + ranks))
+    best = (-fused).argsort(kind="stable")[: min(_RESCORED, np.count_nonzero(fused))]
+    sources = np.repeat(np.arange(len(gathered)), [len(offer.entries) for offer in gathered])[best]
+    worths = weight * [offer.blend for offer in gathered]
+    totals = (worths[sources] * scores.T[best]).sum(axis=1)
+    order = (-totals).argsort(kind="stable")
+    best, sources, totals = best[order], sources[order], totals[order]
+    starts = itertools.accumulate((len(offer.entries) for offer in gathered), initial=0)
+    for source, (offer, start) in enumerate(zip(gathered, starts, strict=False)):
+        if offer.groups is not None:
+            own = sources == source
+            best[own] = start + _spread_groups(best[own] - start, totals[own], offer)
+    page = best[:limit]
+    entries = np.concatenate([offer.entries for offer in gathered])[page]
+    columns = (sources[:limit], entries, totals[:limit], ranks.T[page])
+    return [
+        Fused(source, entry, total, Ranks(lexical or None, vector or None, graph or None))
+        for source, entry, total, (lexical, vector, graph) in zip(
+            *(column.tolist() for column in columns), strict=True
+        )
+    ]
 
 
-def _by_reciprocal_rank(
-    gathered: Sequence[Candidates], weights: tuple[float, float, float]
-) -> list[Fused]:
-    fused: dict[tuple[int, Hashable], Fused] = {}
-    for channel, weight in enumerate(weights):
-        merged = [
-            (score, source, entry)
-            for source, offer in enumerate(gathered if weight else ())
-            for entry, score in _channels(offer)[channel].items()
-            if score > 0
-        ]
-        merged.sort(key=itemgetter(0), reverse=True)
-        for rank, (_, source, entry) in enumerate(merged[:CHANNEL_DEPTH], 1):
-            if (item := fused.get((source, entry))) is None:
-                item = fused[source, entry] = Fused(source, entry, [None, None, None])
-            item.ranks[channel] = rank
-            item.rrf += weight / (RRF_K + rank)
-    return sorted(fused.values(), key=attrgetter("rrf"), reverse=True)
+def _ranks(scores: NDArray[np.float32]) -> NDArray[np.intp]:
+    """From 1 in each channel, and 0 past its depth."""
+    ranks = np.zeros(scores.shape, np.intp)
+    leaders = (-scores).argsort(kind="stable")[:, :CHANNEL_DEPTH]
+    ranks[_CHANNELS, leaders] = _RANKS[: leaders.shape[1]]
+    return ranks
 
 
-def _spread_groups(ordered: list[Fused], offer: Candidates) -> None:
-    """Let other groups in among one group's entries. They trade scores, so that a source whose best
+def _spread_groups(
+    ordered: NDArray[np.intp], scores: NDArray[np.float64], offer: Candidates
+) -> NDArray[np.intp]:
+    """Let other groups in among one group's entries. They trade places, so that a source whose best
     entries share a group loses no ground to other sources."""
-    seen: Counter[Hashable] = Counter()
-    merits = []
-    for item in ordered:
-        group = offer.groups.get(item.entry, item.entry)
-        merits.append((item.score * offer.decay ** min(seen[group], 3), item))
-        seen[group] += 1
-    merits.sort(key=itemgetter(0), reverse=True)
-    for score, (_, item) in zip([item.score for item in ordered], merits, strict=True):
-        item.score = score
-
-
-def _channels(offer: Candidates) -> tuple[dict[Hashable, float], ...]:
-    return offer.lexical, offer.vector, offer.graph
+    assert offer.groups is not None
+    seen: dict[int, int] = {}
+    earlier = []
+    for group in offer.groups[ordered].tolist():
+        earlier.append(count := seen.get(group, 0))
+        seen[group] = count + 1
+    merits = scores * offer.decay ** np.minimum(earlier, 3)
+    return ordered[(-merits).argsort(kind="stable")]

@@ -1,10 +1,12 @@
 """What search asks of each store it reads: an index, the memories, the knowledge graph."""
 
-from collections.abc import Awaitable, Hashable, Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from synapsed_query.anchors.report import AnchorReport
 from synapsed_shared.vectors import Vectors
@@ -91,27 +93,27 @@ class Hit(msgspec.Struct, kw_only=True, omit_defaults=True):
 class Candidates:
     """One source's best entries per channel, filtered before they were cut to CHANNEL_DEPTH.
 
-    Scores mean the same in every source, so that lists merge: see each field. An entry that one
+    Scores mean the same in every source, so that lists merge: see ``scores``. An entry that one
     channel offers should have its score in the others too, where that is known.
     """
 
-    # About 1 when an entry has every word of the query, the rare ones counting most; 0 for none.
-    lexical: dict[Hashable, float] = field(default_factory=dict)
-    # Cosine.
-    vector: dict[Hashable, float] = field(default_factory=dict)
-    # From 0 to 1: how near an entry is to the best entries of the other two channels.
-    graph: dict[Hashable, float] = field(default_factory=dict)
+    # Each once. Of those that score alike, the earlier is preferred.
+    entries: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    # A row for each channel and a column for each entry, with 0 where a channel has no say.
+    # Lexical: about 1 when an entry has every word of the query, the rare ones counting most.
+    # Vector: the cosine. Graph: from 0 to 1, how near it is to the best of the other two channels.
+    scores: NDArray[np.float32] = field(default_factory=lambda: np.zeros((3, 0), np.float32))
     # What a point of lexical, vector and graph score is worth in the final order. Good hits of
     # any source should come to about 1 in all, and unrelated ones to under a third of that.
     blend: tuple[float, float, float] = (1.0, 1.0, 0.1)
     # Each further entry of one group, such as a file, counts for ``decay`` of the one before.
     decay: float = 0.85
-    groups: dict[Hashable, Hashable] = field(default_factory=dict)
+    groups: NDArray[Any] | None = None
     warnings: list[str] = field(default_factory=list)
 
 
 class Source(Protocol):
     async def gather(self, query: Query) -> Candidates: ...
 
-    async def hits(self, query: Query, entries: Sequence[Hashable]) -> list[Hit | None]:
+    async def hits(self, query: Query, entries: Sequence[int]) -> list[Hit | None]:
         """Describe the entries that made the page, in order; None for one that has since gone."""

@@ -14,12 +14,13 @@ from synapsed_query.knowledge.sketches import Sketches, signs_of
 from synapsed_query.knowledge.storage import EntityRow, Integers, RelationRow, StoredRelation
 from synapsed_query.memory.backfill import StoredModel
 from synapsed_query.memory.postgres import full_text
-from synapsed_query.memory.postgres.database import PostgresDatabase, State
+from synapsed_query.memory.postgres.database import PostgresDatabase
 from synapsed_query.memory.postgres.memories import PACKED, keep_only_model, unpacked
 from synapsed_query.memory.sql.dialect import NO_LIMIT, Sql
 from synapsed_query.memory.sql.graph_keys import PLACE_MASK
 from synapsed_query.memory.sql.graph_vectors import GraphModel, SqlGraphVectorQueue, Waiting
 from synapsed_query.memory.sql.graphs import NO_GRAPH, SqlGraph, ensure_graph
+from synapsed_query.memory.sql.state import State
 from synapsed_shared.vectors import Vectors, quantize
 from synapsed_shared.words import index_words
 
@@ -42,6 +43,9 @@ class PostgresKnowledge:
         self._database = database
         self._era = 0
         self._sketches: dict[int, Sketches] = {}
+
+    async def exists(self, namespace: str) -> bool:
+        return (await self._database.state()).has_graph(namespace)
 
     @contextlib.asynccontextmanager
     async def read(self, namespace: str) -> AsyncIterator["PostgresGraph"]:

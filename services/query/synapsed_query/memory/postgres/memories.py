@@ -13,7 +13,7 @@ from synapsed_query.memory.sql.dialect import Dialect, Sql
 from synapsed_query.memory.sql.filters import memory_condition
 from synapsed_query.memory.sql.memories import SqlMemoryEdits, WordUses
 from synapsed_query.memory.sql.store import SqlMemories
-from synapsed_query.memory.store import Anchored, Filter, Revision
+from synapsed_query.memory.store import Filter
 from synapsed_shared.vectors import Vectors
 
 # Aggregates a bigint column for ``unpacked``: many times quicker to fetch than a row apiece.
@@ -37,26 +37,8 @@ async def keep_only_model(connection: Sql, store_id: str, model: str, table: str
 
 
 class PostgresMemories(SqlMemories):
-    """Asks nothing that the database's state already answers."""
-
     def __init__(self, database: PostgresDatabase, store_id: str) -> None:
         super().__init__(database, functools.partial(PostgresMemoryEdits, store_id=store_id))
-        self._state = database.state
-
-    async def expired_successors(self, now: int) -> list[str]:
-        lapse = (await self._state()).first_lapse
-        return [] if lapse is None or lapse > now else await super().expired_successors(now)
-
-    async def anchors_since(self, since: Revision) -> tuple[Revision, list[Anchored]]:
-        state = await self._state()
-        since = since if since.era == state.era else Revision(state.era)
-        return (since, []) if since.number >= state.memories else await super().anchors_since(since)
-
-    async def _latest(self, model: str) -> tuple[Revision, StoredModel | None]:
-        state = await self._state()
-        found = state.models.get(model)
-        stored = StoredModel(found[0], model, found[1]) if found else None
-        return Revision(state.era, state.memories), stored
 
 
 class PostgresMemoryEdits(SqlMemoryEdits):
@@ -76,9 +58,11 @@ class PostgresMemoryEdits(SqlMemoryEdits):
         sql = f"SELECT {PACKED.format('entry')} FROM memories m WHERE {condition}"
         return unpacked(await self._connection.value(sql, values))
 
-    async def word_uses(self, words: Sequence[str]) -> list[WordUses]:
+    async def word_uses(self, words: Sequence[str]) -> WordUses:
         found = dict(await self._rows(_WORD_USES, [list(words), full_text.any_of(words)]))
-        return [WordUses(*np.divmod(unpacked(found.get(word)), 1 << 8)) for word in words]
+        uses = [unpacked(found.get(word)) for word in words]
+        places = np.repeat(np.arange(len(words)), list(map(len, uses)))
+        return WordUses(places, *np.divmod(np.concatenate(uses), 1 << 8))
 
     async def vectors(
         self, model: StoredModel, entries: Sequence[int]

@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 import msgspec
 
+from synapsed_query.memory.sql.state import State
+
 NO_LIMIT = 2**63 - 1
 
 
@@ -21,8 +23,12 @@ class Sql(Protocol):
 
 
 class SqlDatabase(Protocol):
-    def write(self) -> contextlib.AbstractAsyncContextManager[Sql]:
-        """One transaction, alone among writers, and durable by the time the block ends."""
+    async def state(self) -> State: ...
+    def write(self, is_brief: bool = False) -> contextlib.AbstractAsyncContextManager[Sql]:
+        """One transaction, alone among writers, and durable by the time the block ends.
+
+        It ``is_brief`` if each of its statements touches few rows.
+        """
 
     def read(self) -> contextlib.AbstractAsyncContextManager[Sql]:
         """One snapshot, with every write acknowledged so far."""

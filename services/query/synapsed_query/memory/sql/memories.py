@@ -45,15 +45,20 @@ _ORDERS: dict[Order, str] = {
 _CANDIDATE = ", ".join(Candidate.__struct_fields__)
 _REBUILD_BATCH = 2000
 # Each memory with one that it supersedes. CROSS JOIN makes SQLite start from the few that expire.
-LAPSING_LINKS = (
+_LAPSING_LINKS = (
     "memories newer CROSS JOIN memory_successors s CROSS JOIN memories older"
     " WHERE s.successor = newer.id AND older.entry = s.entry"
+)
+FIRST_LAPSE = (
+    f"SELECT min(newer.expires_at) FROM {_LAPSING_LINKS} AND newer.expires_at IS NOT NULL"
+    " AND (older.expires_at IS NULL OR older.expires_at > newer.expires_at)"
 )
 
 
 class WordUses(NamedTuple):
-    """The entries that hold a word, each once, and how many times each holds it."""
+    """Each pair of a word, by its place among those asked for, and an entry that holds it."""
 
+    words: NDArray[np.int64]
     entries: NDArray[np.int64]
     times: NDArray[np.int64]
 
@@ -147,7 +152,7 @@ class SqlMemoryReads(abc.ABC):
 
     async def expired_successors(self, now: int) -> list[str]:
         rows = await self._rows(
-            f"SELECT DISTINCT newer.id FROM {LAPSING_LINKS} AND newer.expires_at <= ?1"
+            f"SELECT DISTINCT newer.id FROM {_LAPSING_LINKS} AND newer.expires_at <= ?1"
             " AND (older.expires_at IS NULL OR older.expires_at > ?1)",
             [now],
         )
@@ -213,8 +218,8 @@ class SqlMemoryReads(abc.ABC):
         """Entries, in any order."""
 
     @abc.abstractmethod
-    async def word_uses(self, words: Sequence[str]) -> list[WordUses]:
-        """For each word, in every project."""
+    async def word_uses(self, words: Sequence[str]) -> WordUses:
+        """In every project."""
 
     @abc.abstractmethod
     async def vectors(

@@ -1,6 +1,5 @@
 """The store of memories: transactions, and searching by words and by meaning."""
 
-import abc
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
@@ -25,7 +24,9 @@ _QUICK_SCAN = 20_000
 _LOAD_BATCH = 2000
 
 
-class SqlMemories(abc.ABC):
+class SqlMemories:
+    """Asks nothing that the database's state already answers."""
+
     def __init__(self, database: SqlDatabase, tables: Callable[[Sql], SqlMemoryEdits]) -> None:
         self._database = database
         self._tables = tables
@@ -39,8 +40,8 @@ class SqlMemories(abc.ABC):
             yield self._tables(connection)
 
     @contextlib.asynccontextmanager
-    async def edit(self) -> AsyncIterator[SqlMemoryEdits]:
-        async with self._database.write() as connection:
+    async def edit(self, is_brief: bool = False) -> AsyncIterator[SqlMemoryEdits]:
+        async with self._database.write(is_brief) as connection:
             yield self._tables(connection)
 
     async def select_entries(self, where: Filter, order: Order, limit: int = -1) -> list[int]:
@@ -57,10 +58,17 @@ class SqlMemories(abc.ABC):
             return await self._tables(connection).snapshots(digests)
 
     async def expired_successors(self, now: int) -> list[str]:
+        lapse = (await self._database.state()).first_lapse
+        if lapse is None or lapse > now:
+            return []
         async with self._database.read_once() as connection:
             return await self._tables(connection).expired_successors(now)
 
     async def anchors_since(self, since: Revision) -> tuple[Revision, list[Anchored]]:
+        state = await self._database.state()
+        since = since if since.era == state.era else Revision(state.era)
+        if since.number >= state.memories:
+            return since, []
         async with self._database.read_once() as connection:
             number, changed = await self._tables(connection).anchors_since(since.number)
         return Revision(since.era, number), changed
@@ -69,7 +77,7 @@ class SqlMemories(abc.ABC):
         self, where: Filter, words: Sequence[str], model: str, vector: Vectors | None
     ) -> Matches:
         await self._catch_up(model)
-        chosen, uses = None, []
+        chosen = uses = None
         # Without the lock, so that searches do not queue behind each other's round trips.
         if self._mirror.passing(where).any():
             chosen = await self._chosen(where)
@@ -86,8 +94,10 @@ class SqlMemories(abc.ABC):
             if len(positions) and uses:
                 slots = np.full(len(mirror["entry"]), -1, np.int32)
                 slots[positions] = np.arange(len(positions))
-                held = [mirror.among(slots, *use) for use in uses]
-                lexical = bm25(held, mirror["word_count"][positions])
+                holders = mirror.slots_of(uses.entries, slots)
+                held = holders >= 0
+                found = (uses.words[held], holders[held], uses.times[held])
+                lexical = bm25(len(words), *found, mirror["word_count"][positions])
             if len(positions) and vector is not None and mirror.model:
                 mirror.model.check(vector)
                 cosine = await self._cosines(quantize(vector), positions)
@@ -129,13 +139,15 @@ class SqlMemories(abc.ABC):
         entries = mirror["entry"][mirror["present"] & np.isnan(mirror["length"])][::-1][:limit]
         return await self.in_order(entries.tolist()) if len(entries) else []
 
-    @abc.abstractmethod
-    async def _latest(self, model: str) -> tuple[Revision, StoredModel | None]: ...
-
     async def _catch_up(self, model: str) -> None:
         """With no ``model``, go on with the last one's vectors."""
         self._model = model or self._model
-        revision, stored = await self._latest(self._model)
+        state, name = await self._database.state(), self._model
+        revision = Revision(state.era, state.memories)
+        found = state.models.get(name)
+        stored = StoredModel(found[0], name, found[1]) if found else None
+        if (revision, stored) == (self._mirror.revision, self._mirror.model):
+            return
         async with self._lock:
             if not self._mirror.can_catch_up(revision.era, stored):
                 await self._load(mirror := Mirror(revision.era, stored), revision)

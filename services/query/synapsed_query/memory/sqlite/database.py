@@ -6,18 +6,33 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from synapsed_query.connection import Connection, Parameters
+from synapsed_query.memory.sql.memories import FIRST_LAPSE
+from synapsed_query.memory.sql.state import State, Stateful
 from synapsed_query.memory.sqlite.upkeep import check_version, connect, explained, migrate
 from synapsed_shared.store import Store
 
+_STATE = f"""
+    SELECT json_object(
+        'memories', (SELECT coalesce(max(revision), 0) FROM memory_revisions),
+        'projects', coalesce((SELECT value FROM store_values WHERE name = 'projects'), 0),
+        'first_lapse', ({FIRST_LAPSE}),
+        'models', json((SELECT json_group_object(name, json_array(id, dimensions))
+            FROM memory_models)),
+        'graphs', json((SELECT json_group_object(name, json_array(id, revision))
+            FROM knowledge_graphs))
+    )"""
 
-class Database:
+
+class Database(Stateful):
     """One connection that writes and one that reads, so that no read waits for a commit."""
 
     def __init__(self, path: Path, writer: Connection, reader: Connection) -> None:
+        super().__init__()
         self.location = str(path)
         self._path = path
         self._writer = writer
@@ -36,13 +51,14 @@ class Database:
             yield cls(store.database, writer, reader)
 
     @contextlib.asynccontextmanager
-    async def write(self) -> AsyncIterator[Connection]:
+    async def write(self, is_brief: bool = False) -> AsyncIterator[Connection]:
         """One transaction, on disk by the time the block ends."""
         with explained(self._path):
-            async with self._writer.transaction("BEGIN IMMEDIATE") as writer:
+            async with self._writer.transaction("BEGIN IMMEDIATE", is_brief) as writer:
                 # A newer program may have migrated it since this one opened it.
                 check_version(self._path, await writer.value("PRAGMA user_version"))
                 yield writer
+        self.doubt_state()
 
     @contextlib.asynccontextmanager
     async def read(self) -> AsyncIterator[Connection]:
@@ -63,10 +79,14 @@ class Database:
             async with self._reader.alone() as reader:
                 yield reader
 
-    async def revision(self) -> int:
-        """Changes whenever any process commits."""
-        [(revision,)] = await self.rows("PRAGMA data_version")
-        return int(revision)
+    async def _state_after(self, old: State) -> State:
+        async with self.read_once() as reader:
+            # SQLite's count may be 0, which is a new State's.
+            if (writes := 1 + await reader.value("PRAGMA data_version")) == old.writes:
+                return old
+            state = msgspec.json.decode(await reader.value(_STATE), type=State)
+        state.writes = writes
+        return state
 
 
 def integers(concatenated: str | None) -> NDArray[np.int64]:

@@ -51,6 +51,9 @@ class SqliteKnowledge:
                 await SqliteGraph(connection, graph_id).rebuild_words()
         return cls(database)
 
+    async def exists(self, namespace: str) -> bool:
+        return (await self._database.state()).has_graph(namespace)
+
     @contextlib.asynccontextmanager
     async def read(self, namespace: str) -> AsyncIterator["SqliteGraph"]:
         async with self._database.read() as connection:

@@ -12,12 +12,13 @@ from synapsed_query.memory.sql.filters import memory_condition
 from synapsed_query.memory.sql.memories import SqlMemoryEdits, WordUses
 from synapsed_query.memory.sql.store import SqlMemories
 from synapsed_query.memory.sqlite.database import Database, integers
-from synapsed_query.memory.store import Filter, Revision
+from synapsed_query.memory.store import Filter
 from synapsed_shared.store import INDEX_FORMAT
 from synapsed_shared.vectors import Vectors
 
 # Reading or writing one vector walks its whole chunk, and the default chunk holds 1,024.
 _CHUNK = 32
+_ENTRY_BITS = 40
 
 
 class SqliteMemories(SqlMemories):
@@ -31,15 +32,6 @@ class SqliteMemories(SqlMemories):
             async with store.edit() as edits:
                 await edits.rebuild_words()
         return store
-
-    async def _latest(self, model: str) -> tuple[Revision, StoredModel | None]:
-        async with self._database.read_once() as connection:
-            [(number, model_id, dimensions)] = await connection.rows(
-                "SELECT (SELECT coalesce(max(revision), 0) FROM memory_revisions), id, dimensions"
-                " FROM (SELECT 1) LEFT JOIN memory_models ON name = ?",
-                [model],
-            )
-        return Revision(0, number), StoredModel(model_id, model, dimensions) if model_id else None
 
 
 class SqliteMemoryEdits(SqlMemoryEdits):
@@ -55,13 +47,18 @@ class SqliteMemoryEdits(SqlMemoryEdits):
         sql = f"SELECT group_concat(entry) FROM memories m WHERE {condition}"
         return integers(await self._connection.value(sql, values))
 
-    async def word_uses(self, words: Sequence[str]) -> list[WordUses]:
-        rows = await self._rows(
-            "SELECT (SELECT group_concat(doc) FROM memory_word_uses WHERE term = word.value)"
-            " FROM json_each(?) word",
+    async def word_uses(self, words: Sequence[str]) -> WordUses:
+        uses = await self._connection.value(
+            f"SELECT group_concat(word.key << {_ENTRY_BITS} | doc) FROM json_each(?) word"
+            " CROSS JOIN memory_word_uses ON term = word.value",
             [as_json(words)],
         )
-        return [WordUses(*np.unique(integers(uses), return_counts=True)) for (uses,) in rows]
+        # They come in order, so a word's uses in one entry lie together.
+        pairs = integers(uses)
+        is_last = np.ones(len(pairs) + 1, np.bool_)
+        np.not_equal(pairs[1:], pairs[:-1], out=is_last[1:-1])
+        [ends] = is_last.nonzero()
+        return WordUses(*np.divmod(pairs[ends[:-1]], 1 << _ENTRY_BITS), ends[1:] - ends[:-1])
 
     async def vectors(
         self, model: StoredModel, entries: Sequence[int]

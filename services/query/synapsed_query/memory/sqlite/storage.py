@@ -24,8 +24,7 @@ async def open_sqlite(store: Store) -> AsyncIterator[Storage]:
     async with Database.open(store) as database:
 
         async def projects_revision() -> int:
-            rows = await database.rows("SELECT value FROM store_values WHERE name = 'projects'")
-            return int(rows[0][0]) if rows else 0
+            return (await database.state()).projects
 
         yield Storage(
             database=database,
