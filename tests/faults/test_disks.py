@@ -128,7 +128,7 @@ def settle(index):
     """Move all pages into the main file, where they are to be damaged. Gives its layout."""
     with contextlib.closing(apsw.Connection(str(index))) as connection:
         connection.set_busy_timeout(30_000)
-        page = connection.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'contents'").get
+        page = connection.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'texts'").get
         connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
         return connection.pragma("page_size"), page
 

@@ -1,10 +1,8 @@
 """How far an index can be trusted right now, in the words that answers use."""
 
 import asyncio
-import functools
 import os
 import shutil
-import time
 from collections.abc import Callable
 
 import msgspec
@@ -64,7 +62,7 @@ def warnings_about(store: Store, workspace: Workspace, progress: Progress) -> li
     elif progress.error and progress.state in ("embedding", "ready"):
         warnings.append(progress.error)
     # The worker may have had no room to report it.
-    if _is_disk_full(store, int(time.monotonic())):
+    if _is_disk_full(store):
         warnings.append(
             f"The disk that holds {store.folder} is full, so edits are not being indexed. Free "
             "some space."
@@ -72,8 +70,7 @@ def warnings_about(store: Store, workspace: Workspace, progress: Progress) -> li
     return warnings
 
 
-@functools.lru_cache(maxsize=1)
-def _is_disk_full(store: Store, _second: int) -> bool:
+def _is_disk_full(store: Store) -> bool:
     try:
         usage = shutil.disk_usage(store.indexes)
     except OSError:
