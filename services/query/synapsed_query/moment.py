@@ -30,3 +30,9 @@ def has_asked(store: Hashable) -> bool:
 def note_answer(store: Hashable) -> None:
     if (asked := _asked.get()) is not None:
         asked.add(store)
+
+
+def forget_answers() -> None:
+    """For a request that has waited for a change, and so must see it everywhere."""
+    if asked := _asked.get():
+        asked.clear()

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from synapsed_query import moment
 from synapsed_query.catalog import Workspace
 from synapsed_query.code.snapshot import Edge, Node, Snapshot
 from synapsed_query.code.table import NodeTable, Scores, Slots
@@ -92,6 +93,7 @@ class CodeSource:
                 lambda progress: progress.state != "indexing",
                 self._patience_ends - time.monotonic(),
             )
+            moment.forget_answers()
             candidates, progress = await self._gather(query)
         candidates.warnings += warnings_about(self._store, self._workspace, progress)
         for target in self._targets:
