@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import apsw
@@ -75,6 +76,9 @@ async def index_once(settings: Settings, record: WorkspaceRecord, model: "Model 
     async with contextlib.AsyncExitStack() as stack:
         if not _try_lock(settings.store, stack):
             return False
+        # A store that is only used this way has no worker to clear out earlier formats.
+        own = settings.store.index(record.id)
+        _delete_indexes(set(own.parent.glob(f"{record.id}.v*.db")) - {own})
         jobs = await stack.enter_async_context(_jobs(settings, local))
         try:
             await _index(settings, record, Indexer(settings, record, jobs, local, watch=False))
@@ -174,10 +178,14 @@ class _Workspaces:
         indexes = set(self._store.indexes.glob("*.db"))
         records = self._store.workspaces.glob("*.json")
         in_use = {self._store.index(name) for name in (*self._tasks, *(r.stem for r in records))}
-        for path in indexes - in_use:
-            with contextlib.suppress(PermissionError):  # Windows, while a reader has it open
-                delete_index(path)
-                forget_damage(path)
+        _delete_indexes(indexes - in_use)
+
+
+def _delete_indexes(paths: set[Path]) -> None:
+    for path in paths:
+        with contextlib.suppress(PermissionError):  # Windows, while a reader has it open
+            delete_index(path)
+            forget_damage(path)
 
 
 async def _watch_records(store: Store, changed: asyncio.Event) -> None:
