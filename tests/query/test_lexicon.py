@@ -59,16 +59,21 @@ async def check(index, fts, chance, extra=()):
         for length in (1, 2, 3, 4):
             phrase = chance.choices([*WORDS, *extra], k=length)
             quoting = fts.execute("SELECT rowid FROM words(?)", ('"' + " ".join(phrase) + '"',))
-            slots = await table.lexicon.in_a_row(snapshot, phrase)
+            slots = await table.lexicon.in_a_row(snapshot, phrase, 10_000)
             assert table.ids[slots].tolist() == [node for (node,) in quoting], phrase
         return table.lexicon
 
 
-@pytest.mark.parametrize("capacity", [lexicon.CAPACITY, 5_000])
+@pytest.mark.parametrize(
+    "limits",
+    [{}, {"_LEAST_CAPACITY": 50_000, "_CAPACITY_PER_NODE": 0}, {"_MOST_POSITIONS": 0}],
+    ids=["roomy", "cramped", "large"],
+)
 async def test_words_and_phrases_follow_saves_without_being_read_again(
-    synapse, zoo, monkeypatch, capacity
+    synapse, zoo, monkeypatch, limits
 ):
-    monkeypatch.setattr(lexicon, "CAPACITY", capacity)
+    for name, value in limits.items():
+        monkeypatch.setattr(lexicon, name, value)
     (root, index, fts), chance = zoo, random.Random(2)
     first = await check(index, fts, chance, ["gnu"])
     index.warm_up()
@@ -104,7 +109,7 @@ async def test_a_phrase_never_runs_from_one_symbol_into_the_next(synapse, tmp_pa
     try:
         async with index.snapshot() as snapshot:
             words = (await index.table(snapshot)).lexicon
-            assert len(await words.in_a_row(snapshot, ["return", "cat"])) == 1
-            assert len(await words.in_a_row(snapshot, ["cat", "dog"])) == 0
+            assert len(await words.in_a_row(snapshot, ["return", "cat"], 10)) == 1
+            assert len(await words.in_a_row(snapshot, ["cat", "dog"], 10)) == 0
     finally:
         await index.close()

@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import itertools
 import time
+import weakref
 from array import array
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ import zstandard
 
 from synapsed_query import moment
 from synapsed_query.code import word_rows
-from synapsed_query.code.lexicon import CAPACITY, Lexicon
+from synapsed_query.code.lexicon import Lexicon
 from synapsed_query.code.snapshot import Scans, Snapshot
 from synapsed_query.code.table import SMALL, NodeTable
 from synapsed_query.connection import Connection, Parameters
@@ -50,7 +51,7 @@ class Index:
         self._opened = 0
         self._version = (0, 0)
         self._searched = 0.0
-        self._warmed: object = None
+        self._warmed: Callable[[], Lexicon | None] = lambda: None
         self._warming: asyncio.Task[None] | None = None
 
     @contextlib.asynccontextmanager
@@ -140,21 +141,21 @@ class Index:
         self._searched = time.monotonic()
         if (table := self._table) is None:
             return
-        is_due = self._warmed is not table.lexicon and table.node_count >= SMALL
+        is_due = self._warmed() is not table.lexicon and table.node_count >= SMALL
         is_busy = table.versions.progress.state == "indexing" or self._warming
         if is_due and not is_busy:
-            self._warmed = table.lexicon
+            self._warmed = weakref.ref(table.lexicon)
             self._warming = asyncio.create_task(self._read_common_words(table.lexicon))
 
     async def _read_common_words(self, lexicon: Lexicon) -> None:
         try:
             words = (await self._read_vocabulary(lexicon)).most_common()
             totals = itertools.accumulate(count for _, count in words)
-            fitting = [
-                (w, t) for (w, _), t in zip(words, totals, strict=True) if t < CAPACITY * 0.8
-            ]
+            steps = zip((word for word, _ in words), totals, strict=True)
             # A few milliseconds at a time, since searches wait for the same connection.
-            for _, group in itertools.groupby(fitting, key=lambda pair: pair[1] // _USES_PER_STEP):
+            for _, group in itertools.groupby(steps, key=lambda pair: pair[1] // _USES_PER_STEP):
+                if not lexicon.has_room:
+                    break
                 async with self.snapshot() as snapshot:
                     if (await self.table(snapshot)).lexicon is not lexicon:
                         return
@@ -173,7 +174,10 @@ class Index:
         hashes, last = array("q"), ""
         await self._lull()
         while page := await word_rows.vocabulary(self.rows, last):
-            common.update({word: uses for word, uses in page.items() if uses >= _COMMON_WORD_USES})
+            # Tables of data make numbers the commonest words of all, and few searches name one.
+            common.update(
+                {w: uses for w, uses in page.items() if uses >= _COMMON_WORD_USES and w.isalpha()}
+            )
             hashes.extend(map(hash, page))
             last = next(reversed(page))
             await self._lull()

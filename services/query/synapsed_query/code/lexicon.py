@@ -1,8 +1,10 @@
 """The postings of the words that searches use, read from FTS5 once and kept current in RAM."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +21,12 @@ from synapsed_query.code.occurrences import (
 from synapsed_query.code.scan import Slots
 from synapsed_query.code.snapshot import Snapshot
 
-# In occurrences, which take about 9 bytes each. Django has 4.5 million.
-CAPACITY = 10_000_000
-_COST_OF_A_WORD = 80
+# Positions are half of what is held. With more words in all than this, FTS5 matches the phrases.
+# Django has 4.5 million.
+_MOST_POSITIONS = 12_000_000
+# In bytes. The second is enough for a large index's common words.
+_LEAST_CAPACITY, _CAPACITY_PER_NODE = 100_000_000, 400
+_COST_OF_A_WORD = 700
 # Past any of these, starting afresh is less work. The first is in characters, read at one time.
 _LARGEST_CHANGE = 1_000_000
 _MOST_CHANGES = 300
@@ -38,6 +43,11 @@ class Word:
     count: int = 0
     edition: int = -1
 
+    @property
+    def size(self) -> int:
+        slots, _, files, _, positions = self.postings
+        return 2 * (slots.nbytes + files.nbytes) + positions.nbytes + _COST_OF_A_WORD
+
 
 class _Change(NamedTuple):
     """The nodes from ``start`` to before ``end`` were written together."""
@@ -53,6 +63,8 @@ class Lexicon:
     def __init__(self, layout: Layout, averages: Averages) -> None:
         self.averages = averages
         self._layout = layout
+        self._keeps_positions = layout.field_starts[-1] <= _MOST_POSITIONS
+        self._capacity = max(_LEAST_CAPACITY, _CAPACITY_PER_NODE * len(layout.ids))
         self._edition = 0
         self._first_slots = len(layout.ids)
         self._changes: list[_Change] = []
@@ -60,6 +72,11 @@ class Lexicon:
         self._words: dict[str, Word] = {}
         self._size = 0
         self._vocabulary: NDArray[np.int64] | None = None
+
+    @property
+    def has_room(self) -> bool:
+        """For words that no search has asked for yet."""
+        return self._size < 0.8 * self._capacity
 
     def know_vocabulary(self, hashes: Sequence[int]) -> None:
         """``hashes`` are of every word, read since this was made. Any other then costs no query."""
@@ -88,34 +105,36 @@ class Lexicon:
         if unknown := [word for word in dict.fromkeys(words) if word not in self._words]:
             await self._read(snapshot, unknown)
         found = [self._current(word) for word in words]
-        while self._size > CAPACITY:
-            dropped = self._words.pop(next(iter(self._words)))
-            self._size -= len(dropped.postings.positions) + _COST_OF_A_WORD
+        while self._size > self._capacity:
+            self._size -= self._words.pop(next(iter(self._words))).size
         return found
 
-    async def in_a_row(self, snapshot: Snapshot, words: Sequence[str]) -> Slots:
-        """The nodes that have these words one after another."""
+    async def in_a_row(self, snapshot: Snapshot, words: Sequence[str], limit: int) -> Slots:
+        """The first nodes that have these words one after another."""
+        if not self._keeps_positions:
+            # Matching takes FTS5 long, and most queries have no node with all their words.
+            held = [self._current(word).postings.slots for word in words if word in self._words]
+            if held and not len(reduce(_in_both, sorted(held, key=len))):
+                return np.zeros(0, np.intp)
+            return self._layout.ids.searchsorted(await word_rows.quoting(snapshot, words, limit))
         starts = None
         # Filler has the longest postings, and is read only if the other words leave it a chance.
         for offset in sorted(range(len(words)), key=lambda each: self._cost(words[each])):
             [word] = await self.look_up(snapshot, [words[offset]])
-            positions = word.postings.positions
+            positions, shift = word.postings.positions, np.uint32(offset)
             if starts is None:
-                starts = positions[positions.searchsorted(np.uint32(offset)) :] - np.uint32(offset)
-            elif len(positions):
-                wanted = starts + np.uint32(offset)
-                starts = starts[
-                    positions.take(positions.searchsorted(wanted), mode="clip") == wanted
-                ]
-            if not (len(starts) and len(positions)):
-                return np.zeros(0, np.intp)
+                starts = positions[positions.searchsorted(shift) :] - shift
+            else:
+                starts = _in_both(starts + shift, positions) - shift
+            if not len(starts):
+                break
         fields = self._layout.field_starts.searchsorted(() if starts is None else starts, "right")
         slots = np.unique((fields - 1) // COLUMNS)
-        found: Slots = slots[self._layout.alive[slots]]
+        found: Slots = slots[self._layout.alive[slots]][:limit]
         return found
 
     def _cost(self, word: str) -> int:
-        return len(held.postings.positions) if (held := self._words.get(word)) else CAPACITY
+        return len(held.postings.positions) if (held := self._words.get(word)) else sys.maxsize
 
     async def _read(self, snapshot: Snapshot, words: list[str]) -> None:
         stored, layout = words, self._layout
@@ -130,10 +149,10 @@ class Lexicon:
             fields = np.searchsorted(layout.ids, ids) * COLUMNS + columns
             owners = np.repeat(np.arange(len(stored)), counts)
             found = Occurrences(layout, self.averages, numbers, owners, fields, offsets)
-            read = {w: Word(_joined([found.of(w)]), len(layout.ids)) for w in stored}
+            read = {w: Word(self._joined([found.of(w)]), len(layout.ids)) for w in stored}
         for word in words:
             held = self._words[word] = read.get(word) or Word(NOWHERE, self._first_slots)
-            self._size += len(held.postings.positions) + _COST_OF_A_WORD
+            self._size += held.size
 
     def _current(self, text: str) -> Word:
         word = self._words[text] = self._words.pop(text)
@@ -146,19 +165,28 @@ class Lexicon:
             if text in occurrences.numbers:
                 added.append(occurrences.of(text))
         if added:
-            postings = _joined([postings, *reversed(added)])
+            postings = self._joined([postings, *reversed(added)])
         if len(postings.slots):
             word.count = int(np.count_nonzero(self._layout.alive.take(postings.slots)))
         # Removed nodes do no harm, and clearing them out after every save would cost more.
         if word.count < 0.9 * len(postings.slots):
             postings = _alive(postings, self._layout)
-        self._size += len(postings.positions) - len(word.postings.positions)
+        self._size -= word.size
         word.postings, word.through, word.edition = postings, len(self._layout.ids), self._edition
+        self._size += word.size
         return word
 
+    def _joined(self, parts: Sequence[Postings]) -> Postings:
+        joined = Postings(*map(np.concatenate, zip(*parts, strict=True)))
+        return joined if self._keeps_positions else joined._replace(positions=NOWHERE.positions)
 
-def _joined(parts: Sequence[Postings]) -> Postings:
-    return Postings(*map(np.concatenate, zip(*parts, strict=True)))
+
+def _in_both(few: NDArray[Any], many: NDArray[Any]) -> NDArray[Any]:
+    """Both are in rising order."""
+    if not len(many):
+        return many
+    found: NDArray[Any] = few[many.take(many.searchsorted(few), mode="clip") == few]
+    return found
 
 
 def _alive(postings: Postings, layout: Layout) -> Postings:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from synapsed_query.code.snapshot import Rows, Snapshot, integers, json_list
+from synapsed_query.code.snapshot import Rows, Snapshot, integers, json_list, phrase
 
 # Views of ``words`` that each connection makes for itself.
 VIEWS = (
@@ -33,6 +33,15 @@ async def occurrences(
     packed = np.concatenate(lists)
     fields = packed >> _OFFSET_BITS
     return list(map(len, lists)), fields >> 2, fields & 3, packed & (1 << _OFFSET_BITS) - 1
+
+
+async def quoting(snapshot: Snapshot, words: Sequence[str], limit: int) -> NDArray[np.int64]:
+    """The ids of the nodes that have these words in a row."""
+    [(ids,)] = await snapshot.rows(
+        "SELECT group_concat(rowid) FROM (SELECT rowid FROM words(?) LIMIT ?)",
+        (phrase(" ".join(words)), limit),
+    )
+    return integers(ids)
 
 
 async def recent(snapshot: Snapshot, first_node: int, most: int) -> list[str]:

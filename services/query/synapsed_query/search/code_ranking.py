@@ -109,7 +109,7 @@ async def lexical_scores(
         scores[named] += w.definition * np.array(list(fits.values())) * (priors[named] > 0)
     if len(found) == len(words):
         opening = index_words(text).split()[:_MAX_QUOTED_WORDS]
-        if len(quoted := (await table.lexicon.in_a_row(snapshot, opening))[:_MAX_QUOTING]):
+        if len(quoted := await table.lexicon.in_a_row(snapshot, opening, _MAX_QUOTING)):
             certainty = min(len(text.split()) / _SURE_QUOTATION, 1) ** 2 / math.sqrt(len(quoted))
             scores[quoted] += w.quotation * certainty * (priors[quoted] > 0)
     return scores
