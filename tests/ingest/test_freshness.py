@@ -1,8 +1,11 @@
+import asyncio
+import contextlib
 import os
 import random
 import shutil
 import sys
 
+import apsw
 import pytest
 import redis
 
@@ -248,3 +251,20 @@ async def test_a_folder_replaced_along_with_its_parent_is_followed(synapse, tmp_
         await has_paths(synapse, write(root, {"seen.py": ""}), {"old.py", "seen.py"})
         root.parent.rename(tmp_path / "backup")
         await has_paths(synapse, write(root, {"new.py": "x = 1"}), {"new.py"})
+
+
+async def test_the_log_is_emptied_once_a_reader_is_out_of_the_way(synapse, tmp_path, monkeypatch):
+    monkeypatch.setattr("synapsed_ingest.indexer._TIDY_AFTER_SECONDS", 0.5)
+    monkeypatch.setattr("synapsed_ingest.indexer._TICK_SECONDS", 0.05)
+    root = write(tmp_path / "app", {"a.py": "def before(): ..."})
+    async with watching(synapse, root):
+        await until(lambda: by_words(synapse, "before"))
+        index = index_file(synapse.settings.store, root)
+        log = index.with_name(index.name + "-wal")
+        with contextlib.closing(apsw.Connection(str(index))) as reader, reader:
+            assert reader.execute("SELECT count(*) FROM nodes").get
+            write(root, {"a.py": "def after(): ..."})
+            await until(lambda: by_words(synapse, "after"))
+            await asyncio.sleep(1.5)
+            assert log.stat().st_size
+        await until(lambda: not log.stat().st_size, 10)

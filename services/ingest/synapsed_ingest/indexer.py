@@ -132,7 +132,7 @@ class Indexer:
             raise
 
     async def _loop(self) -> None:
-        folder = file_identity(self._root)
+        folder, is_log_due = file_identity(self._root), False
         while True:
             self._wake.clear()
             self._check_in_place(folder)
@@ -152,6 +152,9 @@ class Indexer:
             if self._tidy_at and time.monotonic() > self._tidy_at and state == "ready":
                 self._tidy_at = None
                 await self._write(self._writer.tidy)
+                is_log_due = True
+            if is_log_due and state == "ready":
+                is_log_due = not await self._write(self._writer.empty_log)
             for _ in range(_RESTING_TICKS if state == "ready" and not self._tidy_at else 1):
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(_TICK_SECONDS):

@@ -223,7 +223,7 @@ class IndexWriter:
         return self._is_merging
 
     def tidy(self) -> None:
-        """Drop the oldest unused vectors, empty the log and give memory back."""
+        """Drop the oldest unused vectors, and give memory back."""
         in_use = self._value("SELECT count(*) FROM nodes WHERE card IS NOT NULL")
         excess = self._value("SELECT count(*) FROM vectors") - in_use - max(in_use, _SPARE_VECTORS)
         if excess > 0:
@@ -232,15 +232,19 @@ class IndexWriter:
                 " (SELECT 1 FROM nodes WHERE card = v.card) ORDER BY id LIMIT ?)",
                 (excess,),
             )
-        # A reader keeps the log from being emptied, and is not worth making a save wait.
-        self._db.set_busy_timeout(0)
-        try:
-            with contextlib.suppress(apsw.BusyError):
-                self._db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
-        finally:
-            self._db.set_busy_timeout(_BUSY_MILLISECONDS)
         self._db.release_memory()
         trim_heap()
+
+    def empty_log(self) -> bool:
+        """False if a reader is in the way, which is not worth making a save wait."""
+        self._db.set_busy_timeout(0)
+        try:
+            self._db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        except apsw.BusyError:
+            return False
+        finally:
+            self._db.set_busy_timeout(_BUSY_MILLISECONDS)
+        return True
 
     @contextlib.contextmanager
     def _changing_nodes(self) -> Iterator[None]:
