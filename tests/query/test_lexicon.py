@@ -109,6 +109,7 @@ async def test_a_phrase_never_runs_from_one_symbol_into_the_next(synapse, tmp_pa
     try:
         async with index.snapshot() as snapshot:
             words = (await index.table(snapshot)).lexicon
+            words.know_vocabulary([hash(word) for word in ("return", "cat", "dog")])
             assert len(await words.in_a_row(snapshot, ["return", "cat"], 10)) == 1
             assert len(await words.in_a_row(snapshot, ["cat", "dog"], 10)) == 0
     finally:

@@ -91,7 +91,9 @@ class Lexicon:
             each for each in self._changes if layout.alive[each.start : each.end].any()
         ]
         if end > start:
-            texts = await word_rows.recent(snapshot, int(layout.ids[start]), _LARGEST_CHANGE)
+            # A character costs about as much to take in as a byte held would to read again.
+            most = min(_LARGEST_CHANGE, self._size)
+            texts = await word_rows.recent(snapshot, int(layout.ids[start]), most)
             if len(texts) != (end - start) * COLUMNS:
                 return False
             fields = np.arange(start * COLUMNS, end * COLUMNS)
@@ -111,14 +113,15 @@ class Lexicon:
 
     async def in_a_row(self, snapshot: Snapshot, words: Sequence[str], limit: int) -> Slots:
         """The first nodes that have these words one after another."""
-        if not self._keeps_positions:
+        # Until it is warm, reading the filler would take longer than FTS5 takes for the phrase.
+        if not self._keeps_positions or self._vocabulary is None:
             # Matching takes FTS5 long, and most queries have no node with all their words.
             held = [self._current(word).postings.slots for word in words if word in self._words]
             if held and not len(reduce(_in_both, sorted(held, key=len))):
                 return np.zeros(0, np.intp)
             return self._layout.ids.searchsorted(await word_rows.quoting(snapshot, words, limit))
         starts = None
-        # Filler has the longest postings, and is read only if the other words leave it a chance.
+        # The rarest first, which leaves the others least to do.
         for offset in sorted(range(len(words)), key=lambda each: self._cost(words[each])):
             [word] = await self.look_up(snapshot, [words[offset]])
             positions, shift = word.postings.positions, np.uint32(offset)
