@@ -179,7 +179,8 @@ class Agent(_Client):
     def search_notes(self) -> None:
         note = self.random.choice(self._notes)
         found = self.call("memory_search", query=f"{note.word} {note.symbol.name}")["results"]
-        _expect(note.id in str(found), f"A note on {note.symbol.scope} was not found by its words.")
+        times = [hit["entity_id"] for hit in found].count(note.id)
+        _expect(times == 1, f"A note on {note.symbol.scope} was found {times} times by its words.")
 
     def _symbol(self) -> Symbol:
         return self.random.choice(self.workload.symbols)

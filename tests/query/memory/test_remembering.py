@@ -196,3 +196,10 @@ async def test_renaming_and_linking_projects_keeps_their_memories(synapse):
     assert [(p.name, p.memories) for p in (await synapse.list_projects()).projects] == [("b", 2)]
     assert (await found(synapse, "apples", scopes=["proj:b"]))[0] == "apples"
     assert (await synapse.list_candidates()).candidates[0].scope_path == "proj:b"
+
+
+async def test_a_memory_search_gives_each_memory_once(open_store):
+    async with open_store() as synapse:
+        stored = await synapse.remember("Walruses are fed at noon.", "proj:zoo")
+        found = await synapse.memory_search("when are walruses fed")
+        assert [hit.entity_id for hit in found.results] == [stored.entity_id]

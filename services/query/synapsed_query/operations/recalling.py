@@ -25,7 +25,7 @@ from synapsed_query.operation import Request, clamp_count, operation
 from synapsed_query.operations.neighbors import DirectEdge, direct_edge
 from synapsed_query.operations.remembering import MemoryId, Share, Tags
 from synapsed_query.search.budget import cut
-from synapsed_query.search.engine import SOURCE_PROVIDERS, SearchRequest, search
+from synapsed_query.search.engine import SearchRequest, other_than_memories, search
 from synapsed_query.search.source import Hit, Selection, Source
 from synapsed_shared.words import query_words
 
@@ -116,9 +116,8 @@ async def memory_search(context: Context, request: MemorySearchRequest) -> Memor
     selection = Selection(targets, bool(request.scopes), frozenset(request.types))
     where = replace(_states(request), kinds=request.memory_kinds)
     sources: list[Source] = [*await memory_sources(context, selection, where, _MEMORY_EMPHASIS)]
-    for provide in SOURCE_PROVIDERS:
-        if provide is not memory_sources and not request.memory_kinds:
-            sources += await provide(context, selection)
+    if not request.memory_kinds:
+        sources += await other_than_memories(context, selection)
     found = await search(context, request, sources)
     for hit in found.results:
         if hit.memory_kind is None:

@@ -1,7 +1,7 @@
 """One search, from the query's text to a page of hits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Sequence
 from typing import Annotated
 
 import msgspec
@@ -25,11 +25,7 @@ from synapsed_shared.words import query_words
 MAX_QUERY_CHARACTERS = 10_000
 _MAX_WORDS = 64
 
-SOURCE_PROVIDERS: list[Callable[[Context, Selection], Awaitable[Sequence[Source]]]] = [
-    code_sources,
-    optional(memory_sources),
-    optional(knowledge_sources),
-]
+_memories, _knowledge = optional(memory_sources), optional(knowledge_sources)
 
 
 class SearchRequest(Request):
@@ -59,7 +55,11 @@ async def select(context: Context, request: SearchRequest) -> Selection:
 
 
 async def all_sources(context: Context, selection: Selection) -> list[Source]:
-    return [source for provide in SOURCE_PROVIDERS for source in await provide(context, selection)]
+    return [*await other_than_memories(context, selection), *await _memories(context, selection)]
+
+
+async def other_than_memories(context: Context, selection: Selection) -> list[Source]:
+    return [*await code_sources(context, selection), *await _knowledge(context, selection)]
 
 
 async def search(
