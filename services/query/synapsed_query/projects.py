@@ -109,10 +109,12 @@ def normalize_origin(url: str, top: Path, hops: int = 5) -> str:
     return _local_key(str((source / common).resolve()))
 
 
-async def register(store: ProjectStore, root: Path, identity: Identity, former_key: str) -> None:
+async def register(
+    store: ProjectStore, root: Path, identity: Identity, former: Project | None
+) -> None:
     """Give a workspace its project. One that gains or changes its origin keeps its memories.
 
-    ``former_key`` is its project's in a database used before, whose export may be imported here.
+    ``former`` is its project in a database used before, whose export may be imported here.
     """
     async with store.edit() as edits:
         checkouts = {checkout.location: checkout for checkout in await edits.checkouts()}
@@ -121,7 +123,7 @@ async def register(store: ProjectStore, root: Path, identity: Identity, former_k
         known = checkouts.pop(identity.location, None)
         others, key = [*checkouts.values(), *elsewhere], identity.key
         if known and known.key != key and not await _holds_commit(root, known.head):
-            known, former_key = None, ""  # another repository now stands in the same place
+            known, former = None, None  # another repository now stands in the same place
         elif known is None:
             known = await _moved_from(root, identity, checkouts.values())
         # A local clone and its source find each other by the source's location.
@@ -133,12 +135,15 @@ async def register(store: ProjectStore, root: Path, identity: Identity, former_k
                 claimant = None
         if known is None:
             in_use = {checkout.project_id for checkout in others}
-            new_key = key or former_key or f"id:{uuid.uuid4()}"
+            new_key = former.key if former else key or f"id:{uuid.uuid4()}"
+            name = former.name if former else identity.name
             project = (
                 claimant
                 or await edits.by_key(new_key)
-                or await _create(edits, new_key, identity.name, list(projects.values()), in_use)
+                or await _create(edits, new_key, name, list(projects.values()), in_use)
             )
+            if not claimant and key not in ("", new_key):  # it had been linked to another
+                await _add_key(edits, project, key)
         else:
             project = projects[known.project_id]
             if key and key != known.key:
@@ -170,18 +175,24 @@ async def _create(
         awaits_code = project.key.startswith(NO_CODE) and project.id not in in_use
         if awaits_code and project.name == name:
             await edits.set_key(project, key)
-            return project
+            return Project(project.id, key, name)
     return await edits.create(key, free_name(name, projects))
+
+
+async def _add_key(edits: ProjectEdits, project: Project, key: str) -> None:
+    """Make ``key`` lead to the project, which keeps its own."""
+    await edits.set_key(project, key)
+    await edits.set_key(project, project.key)
 
 
 async def _rekey(
     edits: ProjectEdits, project: Project, key: str, claimant: Project | None, is_shared: bool
 ) -> Project:
     """Where a checkout belongs once it has a new key. What teammates share stays as it is."""
-    if claimant is None:
+    if claimant is None and is_shared:
+        await _add_key(edits, project, key)
+    elif claimant is None:
         await edits.set_key(project, key)
-        if is_shared:
-            await edits.set_key(project, project.key)
     elif claimant != project and not is_shared:
         await edits.join(project, claimant)
     return claimant or project

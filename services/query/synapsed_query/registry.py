@@ -24,10 +24,10 @@ class _Known(msgspec.Struct, frozen=True):
     projects: list[Project] = []
     checkouts: list[Checkout] = []
 
-    def own_keys(self) -> dict[str, str]:
-        """By location, the project's key for each checkout that has none to show for itself."""
-        keys = {project.id: project.key for project in self.projects}
-        return {c.location: keys.get(c.project_id, "") for c in self.checkouts if not c.key}
+    def by_checkout(self) -> dict[tuple[str, str], Project | None]:
+        """The project of each checkout, by its location and its key."""
+        by_id = {project.id: project for project in self.projects}
+        return {(c.location, c.key): by_id.get(c.project_id) for c in self.checkouts}
 
 
 class Registry:
@@ -39,10 +39,10 @@ class Registry:
         self._copy = copy
         self._lock = asyncio.Lock()
         self._stored = _read(copy)
-        # By location, from any database that this store has used, the latest counting most.
-        self._former_keys: dict[str, str] = {}
+        # From any database that this store has used, the latest counting most.
+        self._former: dict[tuple[str, str], Project | None] = {}
         for file in sorted(copy.parent.glob(_COPY.format("*")), key=os.path.getmtime):
-            self._former_keys |= _read(file).own_keys()
+            self._former |= _read(file).by_checkout()
         self._stored_revision: int | None = None
         # What is stored, with a stand-in for each workspace that still waits to be registered.
         self._known = self._stored
@@ -95,8 +95,8 @@ class Registry:
         async with self._lock:
             with contextlib.suppress(Unavailable):
                 for location, (root, identity) in list(self._waiting.items()):
-                    former_key = self._former_keys.get(location, "")
-                    await projects.register(self._store, root, identity, former_key)
+                    former = self._former.get((location, identity.key))
+                    await projects.register(self._store, root, identity, former)
                     if self._waiting[location] == (root, identity):
                         del self._waiting[location]
             with contextlib.suppress(Unavailable):
@@ -120,7 +120,7 @@ class Registry:
             except OSError as error:
                 logger.warning("Could not write %s: %s.", self._copy, error.strerror)
         self._stored, self._stored_revision = stored, revision
-        self._former_keys |= stored.own_keys()
+        self._former |= stored.by_checkout()
 
     def _with_stand_ins(self) -> _Known:
         """A stand-in's id is negative, so no store takes a write for it."""
@@ -128,10 +128,11 @@ class Registry:
         locations = {checkout.location for checkout in known.checkouts}
         for location, (_, identity) in self._waiting.items():
             if location not in locations:
-                key = identity.key or self._former_keys.get(location) or location
+                former = self._former.get((location, identity.key))
+                key = former.key if former else identity.key or location
                 project = next((each for each in known.projects if each.key == key), None)
                 if project is None:
-                    name = projects.free_name(identity.name, known.projects)
+                    name = projects.free_name((former or identity).name, known.projects)
                     known.projects.append(project := Project(-len(known.projects) - 1, key, name))
                 known.checkouts.append(Checkout(location, project.id, identity.key, identity.head))
         return known

@@ -9,7 +9,7 @@ from synapsed_shared.errors import InvalidRequest
 from tests.support.knowledge import entity
 from tests.support.memories import CODE, note, recalled
 from tests.support.postgres import PASSWORD
-from tests.support.repos import write
+from tests.support.repos import git, repository, write
 from tests.support.served import scratch
 
 pytestmark = pytest.mark.system
@@ -54,6 +54,32 @@ async def test_a_store_moves_there_and_back_whole(tmp_path, embedder, postgres_u
         await synapse.import_from(there)
         back = await exported(synapse)
     assert original.read_text() == there.read_text() == back.read_text()
+
+
+async def test_a_moved_store_keeps_its_projects_names_and_links(
+    tmp_path, embedder, postgres_url, exported
+):
+    async def projects(synapse):
+        listed = (await synapse.list_projects()).projects
+        return [(each.name, each.key, each.workspaces, each.memories) for each in listed]
+
+    path = tmp_path / "laptop" / "synapse.db"
+    async with Synapse(db_path=path, embedder=embedder) as synapse:
+        for name in ("fork", "api", "web", "quiet"):
+            root = repository(tmp_path / name, {f"{name}.py": "A = 1\n"})
+            git(root, "remote", "add", "origin", f"https://example.com/team/{name}.git")
+            await synapse.index(root, embed=False)
+        for name in ("fork", "api", "web"):
+            await synapse.remember(f"About {name}", f"proj:{name}")
+        await synapse.link_projects("fork", "api")
+        for old, new in [("api", "x"), ("web", "api"), ("x", "web"), ("quiet", "docs")]:
+            await synapse.rename_project(old, new)
+        before, file = await projects(synapse), await exported(synapse)
+    async with Synapse(db_path=path, database_url=postgres_url, embedder=embedder) as synapse:
+        await projects(synapse)
+        await synapse.import_from(file)
+        assert await projects(synapse) == before
+        assert (await exported(synapse)).read_text() == file.read_text()
 
 
 async def test_the_memory_servers_tables_are_imported(synapse, each_store, postgres):
