@@ -1,5 +1,7 @@
 import pytest
 
+from synapsed import Synapse
+from synapsed_query.code import table
 from tests.support.indexes import by_words
 from tests.support.repos import write
 
@@ -66,3 +68,24 @@ async def test_a_word_of_one_letter_is_shown_like_any_other(app):
 
 async def test_an_exact_name_comes_first_even_from_a_test(app):
     assert (await first(app, "_crates")).name == "_crates"
+
+
+async def test_a_renamed_file_ranks_as_it_would_after_a_restart(synapse, tmp_path, embedder):
+    def users(module):
+        return {f"user{n}.py": f"from {module} import weigh\n\nweigh()\n" for n in range(9)}
+
+    async def scores(store):
+        return {hit.path: hit.score for hit in await by_words(store, "parcel")}
+
+    scale = "def weigh():\n    pass  # a parcel\n"
+    filler = {"filler.py": "".join(f"def f{n}(): ...\n" for n in range(table.SMALL))}
+    root = write(tmp_path / "app", {"old.py": scale, "spare.py": scale} | filler | users("old"))
+    await synapse.index(root, embed=False)
+    await scores(synapse)
+    (root / "old.py").rename(root / "young.py")
+    for files in ({}, users("young")):
+        await synapse.index(write(root, files), embed=False)
+        running = await scores(synapse)
+    async with Synapse(synapse.settings, embedder=embedder) as restarted:
+        assert running == pytest.approx(await scores(restarted), rel=0.005)
+    assert running["young.py"] > running["spare.py"]

@@ -41,14 +41,18 @@ async def links(
     return await snapshot.rows_for_each(_LINKS, seeds)
 
 
-async def users_per_file(snapshot: Snapshot) -> list[tuple[str, int]]:
-    """How many other files refer to each file, or to something in it."""
+async def users_per_file(
+    snapshot: Snapshot, paths: Sequence[str] | None = None
+) -> list[tuple[str, int]]:
+    """How many other files refer to each file, or to something in it. None is all files."""
+    only = "" if paths is None else " AND f.path IN (SELECT value FROM json_each(?))"
     return await snapshot.rows(
         "SELECT f.path, count(DISTINCT e.file) FROM files f"
         " CROSS JOIN nodes own ON own.id = f.first_node"
         " CROSS JOIN nodes n ON n.id BETWEEN f.first_node AND f.first_node + f.node_count - 1"
         " CROSS JOIN edges e ON e.target = n.key"
-        " WHERE f.language != '' AND n.type != 'piece' AND e.file != own.key GROUP BY f.id"
+        f" WHERE f.language != '' AND n.type != 'piece' AND e.file != own.key{only} GROUP BY f.id",
+        () if paths is None else (json_list(paths),),
     )
 
 

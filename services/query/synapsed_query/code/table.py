@@ -21,6 +21,8 @@ _PAGE = 10_000
 # or the second share of it has been replaced. Saves alone hardly move them.
 _GROWTH = 0.02
 _CHURN = 0.5
+# Files that have appeared since then have their users counted at every change, up to this many.
+_MOST_NEW_FILES = 30
 # How far an average length may drift from the one that words' scores were worked out with.
 _DRIFT = 0.03
 # In an index with fewer nodes than this, all is worked out again after every change.
@@ -56,6 +58,7 @@ class NodeTable:
         # How many other files refer to each file.
         self.file_users = np.zeros(0, np.int64)
         self._users_by_path: dict[str, int] = {}
+        self._new_paths: set[str] = set()
         # For whatever else is worked out from the nodes. Emptied when they change.
         self.derived: dict[Hashable, Any] = {}
         self._field_starts = np.zeros(1, np.uint32)
@@ -95,16 +98,31 @@ class NodeTable:
                 ids, vectors = zip(*rows, strict=True)
                 self.vectors.put(len(self.ids), self.slots_of(ids), vectors)
         # Edges are complete only once indexing is.
-        if self._users_are_behind and now.progress.state != "indexing":
-            self._users_by_path = dict(await ranking_rows.users_per_file(snapshot))
-            self.file_users = np.array(self._users_of(self.paths), np.int64)
-            self._users_are_behind, self.derived = False, {}
+        if now.progress.state != "indexing":
+            await self._count_users(snapshot)
         self.versions = now
+
+    async def _count_users(self, snapshot: Snapshot) -> None:
+        """A renamed file may have many users at once, or gain them over the next few saves."""
+        if self._users_are_behind or len(self._new_paths) > _MOST_NEW_FILES:
+            self._users_by_path = dict(await ranking_rows.users_per_file(snapshot))
+            self._users_are_behind, self._new_paths = False, set()
+        elif paths := list(self._new_paths):
+            found = dict(await ranking_rows.users_per_file(snapshot, paths))
+            counts = [found.get(path, 0) for path in paths]
+            if counts == self._users_of(paths):
+                return
+            self._users_by_path.update(zip(paths, counts, strict=True))
+        else:
+            return
+        self.file_users = np.array(self._users_of(self.paths), np.int64)
+        self.derived = {}
 
     async def _load_nodes(self, snapshot: Snapshot, now: Versions) -> None:
         had = len(self.ids)
         written = await ranking_rows.files_after(snapshot, self.versions.last_file)
         self._add_files([row[:3] for row in written if row[3]])
+        self._new_paths.update(row[1] for row in written if row[3] and row[1] not in self._listed)
         while page := await ranking_rows.node_page(snapshot, self.ids.max(initial=0).item(), _PAGE):
             self._add_nodes(page)
             if len(page) < _PAGE:
