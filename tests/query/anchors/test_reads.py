@@ -107,3 +107,15 @@ async def test_a_forgotten_workspace_leaves_its_memories_unchecked(project, note
     assert await project.status(notes["stale"]) == "unchecked"
     await project.change({})
     assert await project.status(notes["stale"]) == "stale"
+
+
+async def test_verdicts_follow_notes_that_come_and_go(project, notes, monkeypatch):
+    monkeypatch.setattr("synapsed_query.anchors.service._LOG_SLACK", 0)
+    anchors = project.synapse.context.service.anchors
+    for _ in range(12):
+        passing = await project.note("auth.py")
+        assert set(await project.recalled(anchor_status=["fresh"])) == {notes["fresh"], passing}
+        await project.synapse.update_memory(passing, action="delete")
+        assert await project.recalled(anchor_status=["fresh"]) == [notes["fresh"]]
+    assert await project.recalled(anchor_status=["stale"]) == [notes["stale"]]
+    assert max(map(len, anchors._logs.values())) <= 3 * len(notes)

@@ -93,11 +93,15 @@ class Ledger:
             yield self.checkout
 
     async def track(self, keys: Container[Key], log: list[Key]) -> None:
-        """``keys`` are the project's anchors, and ``log`` each that was ever added or removed."""
+        """``keys`` are the project's anchors, and ``log`` each that was added or removed.
+
+        A log that is not the last one given has all the anchors, but not those that have gone.
+        """
         if log is self._log and len(log) == self._tracked:
             return
         async with self._lock:
-            for key in log[self._tracked :] if log is self._log else log:
+            is_new = log is not self._log
+            for key in {*log, *self.verdicts, *self.due} if is_new else log[self._tracked :]:
                 if key not in keys:
                     self._forget(key)
                 elif key not in self.verdicts:

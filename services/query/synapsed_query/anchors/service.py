@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 # Work that nobody waits for starts after the request that found it.
 _PAUSE_SECONDS = 0.2
+# A log starts afresh once it is this much longer than twice the anchors that there are.
+_LOG_SLACK = 1_000
 
 
 class Holder(NamedTuple):
@@ -108,6 +110,8 @@ class Anchors:
                 entries[key].remove(entry)
                 if not entries[key]:
                     del entries[key]
+            if len(self._logs[old.project_id]) > 2 * len(entries) + _LOG_SLACK:
+                self._logs[old.project_id] = list(entries)
         if holder:
             self.holders[entry] = holder
             self._logs[holder.project_id] += holder.keys
