@@ -38,6 +38,7 @@ async def test_a_team_s_deployment_outlasts_each_replica(team):
         await asyncio.to_thread(team.start, "query-1")
         sessions = await session_on_each_replica(http, stack)
         await killing_a_replica_ends_only_its_own_streams(team, http, sessions)
+    the_proxy_takes_what_a_replica_does(team)
     commands_and_probes_follow(team)
     logs_are_json_and_hold_no_secret(team)
 
@@ -101,6 +102,14 @@ async def killing_a_replica_ends_only_its_own_streams(team, http, sessions):
         assert "silts up" in (await http.post("/api/query", json=SEARCH)).text
     async with sse_session(http) as afresh:
         await searches(afresh)
+
+
+def the_proxy_takes_what_a_replica_does(team):
+    def padded(size):
+        return team.http.get("/api/status", headers={"X-Padding": "x" * size})
+
+    assert padded(60_000).status_code == 200
+    assert padded(80_000).status_code in (400, 431)
 
 
 def commands_and_probes_follow(team):
