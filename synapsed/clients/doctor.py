@@ -174,7 +174,9 @@ def _service(settings: Settings) -> Iterator[Finding]:
             remedy = "Keep it on a local disk; on Linux, raise fs.inotify.max_user_watches."
             yield Finding("watcher", "warning", detail, remedy)
         else:
-            yield Finding("watcher", "warning" if warnings and state == "ready" else "ok", detail)
+            # That it is being indexed is itself one warning, and no fault.
+            is_sound = len(warnings) <= (state == "indexing")
+            yield Finding("watcher", "ok" if is_sound else "warning", detail)
     if not status["workspaces"]:
         yield Finding("watcher", "ok", "It runs, and has no project to watch yet.")
 

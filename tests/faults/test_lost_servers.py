@@ -1,6 +1,7 @@
 """Redis, PostgreSQL and the embedding endpoint go and come back, while memories are written."""
 
 import contextlib
+import json
 
 import pytest
 
@@ -34,6 +35,8 @@ def test_indexing_waits_for_redis_and_says_why_while_all_else_goes_on(tmp_path):
         redis.stop()
         with serving(tmp_path, root, SYNAPSE_REDIS_URL=redis.url) as served, Writers(served) as w:
             eventually(lambda: "waits for Redis" in warnings(served))
+            doctor = json.loads(served.cli("doctor", "--json", check=False).stdout)["findings"]
+            assert [each["level"] for each in doctor if each["check"] == "watcher"] == ["warning"]
             w.wait_for_more()
             redis.start()
             eventually(lambda: is_complete(served))
@@ -81,7 +84,11 @@ def test_writes_are_refused_without_postgresql_and_none_acknowledged_is_lost(tmp
             eventually(lambda before=before: len(writers.refusals) > before)
             save(root, word)
             eventually(lambda word=word: finds(served, word))
+            [warning] = served.http.get("/api/status").json()["warnings"]
+            assert "Memory cannot be reached" in warning
+            assert "PostgreSQL" in warning
             server.start()
+            eventually(lambda: not served.http.get("/api/status").json()["warnings"])
         assert writers.lost_connections == 0
     assert all("PostgreSQL" in text for _, text in writers.refusals), writers.refusals
     assert postgres.PASSWORD not in f"{writers.refusals} {served.log.read_text()}"

@@ -53,13 +53,13 @@ def warnings_about(store: Store, workspace: Workspace, progress: Progress) -> li
         more = ", …" * (progress.pending_files > len(progress.pending_paths))
         named = f" ({', '.join(progress.pending_paths)}{more})" if progress.pending_paths else ""
         left = f": {progress.pending_files} files to go{named}" if progress.pending_files else ""
-        warnings.append(f"{project} is being indexed{left}. {progress.error}".rstrip())
+        warnings.append(f"{project} is being indexed{left}.")
     if not store.ingest_is_running():
         warnings.append(
             f"Nothing is watching {project}, so edits since it was last indexed are missing. "
             "`synapsed serve` keeps it current."
         )
-    elif progress.error and progress.state in ("embedding", "ready"):
+    elif progress.error and progress.state != "failed":
         warnings.append(progress.error)
     # The worker may have had no room to report it.
     if _is_disk_full(store):

@@ -3,9 +3,9 @@
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
-from synapsed_query.context import Context
+from synapsed_query.context import Context, Service
 from synapsed_query.search.source import Candidates, Hit, Query, Selection, Source
-from synapsed_shared.errors import Unavailable
+from synapsed_shared.errors import SynapseError, Unavailable
 
 Provider = Callable[[Context, Selection], Awaitable[Sequence[Source]]]
 
@@ -18,6 +18,16 @@ def without_memory(warnings: list[str]) -> Iterator[None]:
     except Unavailable as error:
         if (warning := f"Memories were not searched. {error}") not in warnings:
             warnings.append(warning)
+
+
+async def why_unreachable(service: Service) -> str:
+    """Empty while memory answers."""
+    try:
+        async with service.memories.store.read() as reads:
+            await reads.collected_at()
+    except SynapseError as error:
+        return f"Memory cannot be reached. {error}"
+    return ""
 
 
 def optional(provide: Provider) -> Provider:

@@ -10,7 +10,7 @@ import msgspec
 from synapsed_query.catalog import HOW_TO_ADD, Workspace, containing
 from synapsed_query.context import Context
 from synapsed_query.knowledge.beside_code import knowledge_tallies
-from synapsed_query.memory.outage import without_memory
+from synapsed_query.memory.outage import why_unreachable, without_memory
 from synapsed_query.memory.reading import memory_tallies
 from synapsed_query.operation import Request, clamp, clamp_count, operation
 from synapsed_query.targets import MAX_TARGET_CHARACTERS
@@ -194,12 +194,15 @@ async def status(context: Context, request: StatusRequest) -> Status:
             # Resolved, it would tell where this machine's links and home folders are.
             shown = str(path) if context.caller.grant.allows("owner") else request.path
             file = PathStatus(shown, False, "it is in no registered workspace")
+    warnings = [] if view.workspaces else [f"No project is indexed. {HOW_TO_ADD}"]
+    if outage := await why_unreachable(context.service):
+        warnings.append(outage)
     return Status(
         version=__version__,
         ingest_running=settings.store.ingest_is_running(),
         model=settings.embedding_model,
         workspaces=[await _workspace_status(context, workspace) for workspace in workspaces],
-        warnings=[] if view.workspaces else [f"No project is indexed. {HOW_TO_ADD}"],
+        warnings=warnings,
         file=file,
     )
 

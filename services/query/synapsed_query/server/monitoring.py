@@ -9,13 +9,13 @@ from litestar import Request, Response, get, route
 from litestar.handlers import HTTPRouteHandler
 
 from synapsed_query.context import Service
+from synapsed_query.memory.outage import why_unreachable
 from synapsed_query.server import wire
 from synapsed_query.server.exchange import SAFETY_HEADERS, Exchange
 from synapsed_query.server.load import Load
 from synapsed_query.server.metrics import CONTENT_TYPE, Metrics
 from synapsed_query.server.rest import json_response
 from synapsed_shared import __version__
-from synapsed_shared.errors import SynapseError
 
 HEALTH_PATHS = ("/health", "/api/health", "/healthz")
 READY_PATH = "/ready"
@@ -77,8 +77,6 @@ class _MemoryProbe:
     async def _read(self) -> bool:
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
-                async with self._service.memories.store.read() as reads:
-                    await reads.collected_at()
-        except (SynapseError, TimeoutError):
+                return not await why_unreachable(self._service)
+        except TimeoutError:
             return False
-        return True
