@@ -106,10 +106,9 @@ def revoke(name: str, as_json: bool) -> None:
 async def _claims(settings: Settings, names: Sequence[str]) -> tuple[Claim, ...]:
     from synapsed_query.opening import open_service
 
-    async with open_service(settings) as service:
-        view = await service.catalog.view(None)
     bare = (parse_scope(name).project if name.startswith("proj:") else name for name in names)
-    return tuple(Claim(p.id, p.key, p.name) for p in dict.fromkeys(map(view.project, bare)))
+    async with open_service(settings) as service:
+        return await service.catalog.claims_on(bare)
 
 
 async def _names_now(settings: Settings, claims: Sequence[Claim]) -> dict[Claim, str]:

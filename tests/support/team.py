@@ -9,7 +9,6 @@ from urllib.parse import quote
 import httpx
 
 from synapsed import Synapse
-from synapsed_query.grant import Claim
 from synapsed_query.tokens import Tokens
 
 OWNER = "the-owners-token"
@@ -34,9 +33,8 @@ class Team:
         return Tokens(self.owner.settings.store)
 
     async def token(self, name="agent", *, write=False, projects=None, graphs=None):
-        view = await self.owner.context.service.catalog.view(None)
-        found = map(view.project, projects or ())
-        claims = tuple(Claim(p.id, p.key, p.name) for p in found) if projects else None
+        catalog = self.owner.context.service.catalog
+        claims = await catalog.claims_on(projects) if projects else None
         return self.tokens.create(name, write=write, projects=claims, graphs=graphs)[1]
 
     async def rest(self, token, route, arguments=(), **caller):

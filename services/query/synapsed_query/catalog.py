@@ -5,6 +5,7 @@ import difflib
 import hashlib
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -134,6 +135,12 @@ class Catalog:
             existing = {project.name: project for project in await edits.projects()}
             return existing.get(name) or await create_without_code(edits, name)
 
+    async def claims_on(self, names: Iterable[str]) -> tuple[Claim, ...]:
+        projects = dict.fromkeys(map((await self.view(None)).project, names))
+        async with self.registry.edit() as edits:
+            database = await edits.database_id()
+        return tuple(Claim(each.id, each.key, each.name, database) for each in projects)
+
     async def limited_to(self, claims: tuple[Claim, ...]) -> "LimitedCatalog":
         """A claim follows its project to a new name or key, but not into another by a link."""
         view = await self.view(None)
@@ -147,7 +154,8 @@ class Catalog:
                 if claim.key not in by_key and claim.id in by_key.values():
                     async with self.registry.edit() as edits:
                         heir = await edits.by_key(claim.key)
-                    ids |= {claim.id} if heir and heir.id == claim.id else set()
+                        if heir and claim.is_of(heir, await edits.database_id()):
+                            ids.add(heir.id)
         except Unavailable:
             return LimitedCatalog(view, frozenset(ids))
         limited = LimitedCatalog(view, frozenset(ids))

@@ -9,6 +9,7 @@ from synapsed_shared.errors import Forbidden, Unauthorized
 
 if TYPE_CHECKING:
     from synapsed_query.context import Caller
+    from synapsed_query.projects import Project
 
 Need = Literal["read", "write", "owner"]
 Level = Literal["none", Need]
@@ -22,6 +23,14 @@ class Claim(msgspec.Struct, frozen=True):
     id: int
     key: str
     name: str
+    # The database that gave the id. Tokens made before 0.2.1 do not say.
+    database: int | None = None
+
+    def is_of(self, project: "Project", database: int) -> bool:
+        """Whether the project that its key leads to is this one, not one it was linked to."""
+        if self.database is None:
+            return (project.id, project.name) == (self.id, self.name)
+        return (project.id, database) == (self.id, self.database)
 
 
 class Grant(msgspec.Struct, frozen=True, kw_only=True):

@@ -45,6 +45,9 @@ class ProjectEdits(Protocol):
     async def checkouts_elsewhere(self) -> list[Checkout]:
         """Those of the other stores that share its memory. Their locations mean nothing here."""
 
+    async def database_id(self) -> int:
+        """A random number, made at first use. A project's id means nothing in another database."""
+
     async def by_key(self, key: str) -> Project | None: ...
     async def create(self, key: str, name: str) -> Project: ...
     async def rename(self, project: Project, name: str) -> None: ...
@@ -135,12 +138,17 @@ async def register(
                 claimant = None
         if known is None:
             in_use = {checkout.project_id for checkout in others}
+            # One store's links are not made for a whole team.
+            if former and elsewhere and key not in ("", former.key):
+                former = None
             new_key = former.key if former else key or f"id:{uuid.uuid4()}"
             name = former.name if former else identity.name
+            unused = [p for p in projects.values() if p.id not in in_use and p.name == name]
             project = (
                 claimant
                 or await edits.by_key(new_key)
-                or await _create(edits, new_key, name, list(projects.values()), in_use)
+                or await _give_code(edits, new_key, identity.name, unused)
+                or await edits.create(new_key, free_name(name, list(projects.values())))
             )
             if not claimant and key not in ("", new_key):  # it had been linked to another
                 await _add_key(edits, project, key)
@@ -167,16 +175,15 @@ def free_name(wanted: str, projects: list[Project]) -> str:
 NO_CODE = "name:"
 
 
-async def _create(
-    edits: ProjectEdits, key: str, name: str, projects: list[Project], in_use: set[int]
-) -> Project:
-    for project in projects:
-        # Notes were written under this name before its code was indexed.
-        awaits_code = project.key.startswith(NO_CODE) and project.id not in in_use
-        if awaits_code and project.name == name:
+async def _give_code(
+    edits: ProjectEdits, key: str, name: str, unused: list[Project]
+) -> Project | None:
+    """The project, if any, in which notes were written under a folder's name before indexing."""
+    for project in unused:
+        if project.key.startswith(NO_CODE) and project.name == name:
             await edits.set_key(project, key)
             return Project(project.id, key, name)
-    return await edits.create(key, free_name(name, projects))
+    return None
 
 
 async def _add_key(edits: ProjectEdits, project: Project, key: str) -> None:

@@ -187,6 +187,8 @@ async def test_a_token_keeps_a_project_that_gains_an_origin(team, tmp_path):
     git(root, "remote", "add", "origin", "https://example.com/team/app.git")
     [project] = (await team.rest(secret, "GET /api/projects")).json()["projects"]
     assert project["key"] == "example.com/team/app"
+    await team.owner.rename_project("app", "site")
+    assert await projects_of(team, secret) == ["site"]
 
 
 async def test_only_a_token_for_every_project_makes_a_new_one(team):

@@ -1,10 +1,12 @@
 """Moving memory between SQLite and PostgreSQL, and in from the PostgreSQL memory server."""
 
+import contextlib
 import json
 
 import pytest
 
 from synapsed import Synapse
+from synapsed_query.grant import Claim
 from synapsed_shared.errors import InvalidRequest
 from tests.support.knowledge import entity
 from tests.support.memories import CODE, note, recalled
@@ -56,30 +58,66 @@ async def test_a_store_moves_there_and_back_whole(tmp_path, embedder, postgres_u
     assert original.read_text() == there.read_text() == back.read_text()
 
 
-async def test_a_moved_store_keeps_its_projects_names_and_links(
-    tmp_path, embedder, postgres_url, exported
-):
+async def test_a_moved_store_keeps_its_projects_names_and_links(stores, postgres_url, exported):
     async def projects(synapse):
         listed = (await synapse.list_projects()).projects
         return [(each.name, each.key, each.workspaces, each.memories) for each in listed]
 
-    path = tmp_path / "laptop" / "synapse.db"
-    async with Synapse(db_path=path, embedder=embedder) as synapse:
-        for name in ("fork", "api", "web", "quiet"):
-            root = repository(tmp_path / name, {f"{name}.py": "A = 1\n"})
-            git(root, "remote", "add", "origin", f"https://example.com/team/{name}.git")
-            await synapse.index(root, embed=False)
+    async with stores("ann", names=["fork", "api", "web", "quiet"]) as synapse:
         for name in ("fork", "api", "web"):
             await synapse.remember(f"About {name}", f"proj:{name}")
         await synapse.link_projects("fork", "api")
         for old, new in [("api", "x"), ("web", "api"), ("x", "web"), ("quiet", "docs")]:
             await synapse.rename_project(old, new)
         before, file = await projects(synapse), await exported(synapse)
-    async with Synapse(db_path=path, database_url=postgres_url, embedder=embedder) as synapse:
+    async with stores("ann", postgres_url) as synapse:
         await projects(synapse)
         await synapse.import_from(file)
         assert await projects(synapse) == before
         assert (await exported(synapse)).read_text() == file.read_text()
+
+
+@pytest.fixture
+def stores(tmp_path, embedder):
+    """``stores(who, url)`` opens a person's store, and indexes their clones of ``names``."""
+
+    @contextlib.asynccontextmanager
+    async def opened(who, url="", names=()):
+        path = tmp_path / who / "synapse.db"
+        async with Synapse(db_path=path, database_url=url, embedder=embedder) as synapse:
+            for name in names:
+                root = repository(tmp_path / who / name, {f"{name}.py": "A = 1\n"})
+                git(root, "remote", "add", "origin", f"https://example.com/team/{name}.git")
+                await synapse.index(root, embed=False)
+            yield synapse
+
+    return opened
+
+
+async def test_a_moved_store_changes_no_project_of_a_team(stores, postgres_url, exported):
+    async with stores("ann", names=["fork", "api", "tools"]) as ann:
+        await ann.remember("About the fork", "proj:fork")
+        await ann.link_projects("fork", "api")
+        await ann.rename_project("tools", "ops")
+        file = await exported(ann)
+    async with stores("bob", postgres_url, ["api"]) as bob:
+        await bob.remember("Page Bob at night", "proj:ops")
+    async with stores("ann", postgres_url) as ann:
+        listed = (await ann.list_projects()).projects
+        checkouts = {each.name: len(each.workspaces) for each in listed}
+        assert checkouts == {"api": 1, "fork": 1, "ops": 0, "ops-2": 1}
+        assert "synapsed project link fork api" in (await ann.import_from(file)).notes[0]
+
+
+async def test_a_token_does_not_gain_a_project_by_a_move(stores, postgres_url):
+    async with stores("ann", names=["fork", "api"]) as ann:
+        [claim] = await ann.context.service.catalog.claims_on(["fork"])
+        await ann.link_projects("fork", "api")
+    async with stores("ann", postgres_url) as ann:
+        catalog = ann.context.service.catalog
+        assert (await catalog.view(None)).project("api").id == claim.id
+        for stored in (claim, Claim(claim.id, claim.key, claim.name)):
+            assert not (await catalog.limited_to((stored,))).project_ids
 
 
 async def test_the_memory_servers_tables_are_imported(synapse, each_store, postgres):

@@ -94,7 +94,17 @@ class _Projects:
             project = project or await self._find_or_make(self._lines[key])
             self._ids[key] = project.id
             self._report.scopes.append(f"proj:{project.name}")
+            if key in self._lines:
+                await self._note_links(self._lines[key], project)
         return self._ids[key]
+
+    async def _note_links(self, line: ProjectLine, project: Project) -> None:
+        found = [await self._edits.by_key(key) for key in line.other_keys]
+        for name in sorted({other.name for other in found if other and other.id != project.id}):
+            self._report.notes.append(
+                f"{name} and {project.name} are one project in the file, and its records went to "
+                f"{project.name}. To join them here: synapsed project link {name} {project.name}"
+            )
 
     async def _find_or_make(self, line: ProjectLine) -> Project:
         edits = self._edits

@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 
@@ -49,6 +50,14 @@ class SqlProjectEdits(abc.ABC):
     async def projects(self) -> list[Project]:
         rows = await self._rows("SELECT id, key, name FROM projects ORDER BY id")
         return [Project(*row) for row in rows]
+
+    async def database_id(self) -> int:
+        await self._rows(
+            "INSERT INTO store_values VALUES ('database', ?) ON CONFLICT (name) DO NOTHING",
+            (1 + secrets.randbits(52),),
+        )
+        [(value,)] = await self._rows("SELECT value FROM store_values WHERE name = 'database'")
+        return int(value)
 
     async def by_key(self, key: str) -> Project | None:
         rows = await self._rows(
