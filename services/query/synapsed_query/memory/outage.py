@@ -24,7 +24,7 @@ async def why_unreachable(service: Service) -> str:
     """Empty while memory answers."""
     try:
         async with service.memories.store.read() as reads:
-            await reads.collected_at()
+            await reads.get([""])  # a read that a limited token may make too
     except SynapseError as error:
         return f"Memory cannot be reached. {error}"
     return ""
