@@ -68,3 +68,12 @@ async def test_counts_follow_edits_and_a_rebuilt_index(synapse, tmp_path):
     assert await symbols_after({"b.py": "def b(): ...\n"}) == 2
     delete_index(index_file(synapse.settings.store, root))
     assert await symbols_after({"c.py": "def c(): ...\n"}) == 3
+
+
+async def test_an_index_deleted_as_it_is_opened_reads_as_empty(index, monkeypatch):
+    def delete(connection):
+        if connection.filename == str(index.path):
+            delete_index(index.path)
+
+    monkeypatch.setattr(apsw, "connection_hooks", [delete])
+    assert await index.rows("SELECT count(*) FROM files") == [(0,)]

@@ -215,8 +215,13 @@ class Index:
         with contextlib.suppress(apsw.CantOpenError, apsw.ReadOnlyError):
             connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READONLY)
             connection.set_busy_timeout(5_000)
-            if connection.execute("SELECT count(*) FROM sqlite_schema").get:
-                return connection, False
+            try:
+                if connection.execute("SELECT count(*) FROM sqlite_schema").get:
+                    return connection, False
+            except apsw.IOError as error:
+                # That one comes of the worker deleting the file just now, to rebuild it.
+                if getattr(error, "extendedresult", None) != apsw.SQLITE_IOERR_FSTAT:
+                    raise
             connection.close()
         empty = apsw.Connection(":memory:")
         empty.execute(SCHEMA)
