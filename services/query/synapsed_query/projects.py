@@ -143,11 +143,11 @@ async def register(
                 former = None
             new_key = former.key if former else key or f"id:{uuid.uuid4()}"
             name = former.name if former else identity.name
-            unused = [p for p in projects.values() if p.id not in in_use and p.name == name]
+            namesakes = [p for p in projects.values() if p.name == name == identity.name]
             project = (
                 claimant
                 or await edits.by_key(new_key)
-                or await _give_code(edits, new_key, identity.name, unused)
+                or await _give_code(edits, new_key, namesakes, in_use)
                 or await edits.create(new_key, free_name(name, list(projects.values())))
             )
             if not claimant and key not in ("", new_key):  # it had been linked to another
@@ -176,13 +176,13 @@ NO_CODE = "name:"
 
 
 async def _give_code(
-    edits: ProjectEdits, key: str, name: str, unused: list[Project]
+    edits: ProjectEdits, key: str, namesakes: list[Project], in_use: set[int]
 ) -> Project | None:
     """The project, if any, in which notes were written under a folder's name before indexing."""
-    for project in unused:
-        if project.key.startswith(NO_CODE) and project.name == name:
+    for project in namesakes:
+        if project.key.startswith(NO_CODE) and project.id not in in_use:
             await edits.set_key(project, key)
-            return Project(project.id, key, name)
+            return Project(project.id, key, project.name)
     return None
 
 

@@ -54,7 +54,7 @@ class SqlProjectEdits(abc.ABC):
     async def database_id(self) -> int:
         await self._rows(
             "INSERT INTO store_values VALUES ('database', ?) ON CONFLICT (name) DO NOTHING",
-            (1 + secrets.randbits(52),),
+            (secrets.randbits(63),),
         )
         [(value,)] = await self._rows("SELECT value FROM store_values WHERE name = 'database'")
         return int(value)
