@@ -16,7 +16,7 @@ from benchmarks.figures import percentile, progress
 from benchmarks.footprint import Footprint
 from benchmarks.peers import Tool
 from loadtests.deployment import Deployment
-from loadtests.transports import TIMEOUT_SECONDS, Sse, Stdio, Transport
+from loadtests.transports import TIMEOUT_SECONDS, CallFailed, Sse, Stdio, Transport
 
 CALLS_AT_ONCE = 32
 # Once three times its build's time has passed, semble checks every file before each search. The
@@ -65,16 +65,21 @@ def saturate(
             pipe = [opened(Stdio(semble, root))] * CALLS_AT_ONCE
             rival = _Contender(semble, Footprint(home), pipe, workload.queries())
             contenders = {"semble, stdio": rival} | contenders
-        for name, contender in reversed(contenders.items()):
+        errors = Counter[str]()
+        for name, contender in reversed(list(contenders.items())):
             progress(f"Warming up {name}")
-            with gevent.Timeout(_BUILD_SECONDS):
-                for _ in range(20):
-                    _search(contender, contender.connections[0], root)
+            try:
+                with gevent.Timeout(_BUILD_SECONDS):
+                    for _ in range(20):
+                        _search(contender, contender.connections[0], root)
+            except CallFailed as error:
+                errors[" ".join(f"{name} was left out: {error}".split())[:300]] += 1
+                del contenders[name]
         for _ in range(_ROUNDS):
             for name, contender in contenders.items():
                 _round(contender, root, min(seconds / _ROUNDS, _ROUND_SECONDS))
                 progress(f"  {name}: {contender.rates[-1]:.0f} searches a second")
-    errors = sum((contender.errors for contender in contenders.values()), Counter[str]())
+    errors = sum((contender.errors for contender in contenders.values()), errors)
     return {"columns": {n: _summary(c) for n, c in contenders.items()}, "errors": dict(errors)}
 
 

@@ -84,7 +84,8 @@ class _Mcp:
     def call(self, tool: str, arguments: Mapping[str, Any]) -> Any:
         result = self._request("tools/call", {"name": tool, "arguments": arguments})
         text = result["content"][0]["text"]
-        if result.get("isError"):
+        # semble reports a failure as an ordinary answer, in plain text.
+        if result.get("isError") or not text.startswith(("{", "[")):
             raise CallFailed(text)
         return msgspec.json.decode(text)
 

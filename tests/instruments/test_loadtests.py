@@ -49,6 +49,32 @@ def test_agents_get_right_answers_on_every_transport_while_files_change(tmp_path
     assert not any("edited_" in file.read_text() for file in source.iterdir())
 
 
+FAILING_PEER = """
+import json, sys
+for request in map(json.loads, sys.stdin):
+    if "id" in request:
+        result = {"content": [{"type": "text", "text": "Failed to load the model."}]}
+        print(json.dumps({"id": request["id"], "result": result}), flush=True)
+"""
+
+
+@pytest.mark.system
+def test_a_peer_that_cannot_search_is_an_error_in_the_report(tmp_path, embedder):
+    source, work = write_repository(tmp_path / "shop"), tmp_path / "work"
+    peer = work / "semble/bin/semble"
+    peer.parent.mkdir(parents=True)
+    peer.write_text(f"#!{sys.executable}{FAILING_PEER}")
+    peer.chmod(0o700)
+    options = ["--work", work, "--repository", source, "--seconds", "1"]
+    done = subprocess.run(
+        [sys.executable, "-m", "loadtests", "saturation", *options], cwd=ROOT, capture_output=True
+    )
+    assert done.returncode == 1
+    report = (work / "figures/load.md").read_text("utf-8")
+    assert "semble, stdio was left out: Failed to load the model." in report
+    assert "Synapsed, SSE" in report
+
+
 @pytest.mark.parametrize(
     ("name", "level", "leak"),
     [("Memory (MB)", 600, 0.6), ("File descriptors", 450, 0.25), ("WAL (MB)", 8, 0.05)],
