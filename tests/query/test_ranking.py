@@ -89,3 +89,15 @@ async def test_a_renamed_file_ranks_as_it_would_after_a_restart(synapse, tmp_pat
     async with Synapse(synapse.settings, embedder=embedder) as restarted:
         assert running == pytest.approx(await scores(restarted), rel=0.005)
     assert running["young.py"] > running["spare.py"]
+
+
+async def test_notes_do_not_crowd_a_named_definition_off_the_page(synapse, tmp_path):
+    name = "simple_unlimited_args"
+    root = write(tmp_path / "app", {"tests/tags.py": f"def {name}(one): ...\n"})
+    await synapse.index(root)
+    for number in range(12):
+        await synapse.remember(f"{name}, {name}: see {name} {number}", "proj:app")
+    for number in range(40):
+        await synapse.remember(f"Invoice {number}", "proj:app")
+    hits = (await synapse.hybrid_query(name)).results
+    assert [hit.type for hit in hits] == ["memory_entry"] * 9 + ["symbol"]

@@ -12,6 +12,8 @@ from synapsed_query.search.source import CHANNEL_DEPTH, Candidates, Ranks
 RRF_K = 60
 # How many of the best by RRF are scored again.
 _RESCORED = 100
+# The score of a good hit, in any source.
+_GOOD = 1.0
 _RANKS = np.arange(1, CHANNEL_DEPTH + 1)
 _CHANNELS = np.arange(3)[:, None]
 
@@ -47,15 +49,25 @@ def fuse(
         if offer.groups is not None:
             own = sources == source
             best[own] = start + _spread_groups(best[own] - start, totals[own], offer)
-    page = best[:limit]
+    places = _page(sources, totals, limit)
+    page = best[places]
     entries = np.concatenate([offer.entries for offer in gathered])[page]
-    columns = (sources[:limit], entries, totals[:limit], ranks.T[page])
+    columns = (sources[places], entries, totals[places], ranks.T[page])
     return [
         Fused(source, entry, total, Ranks(lexical or None, vector or None, graph or None))
         for source, entry, total, (lexical, vector, graph) in zip(
             *(column.tolist() for column in columns), strict=True
         )
     ]
+
+
+def _page(sources: NDArray[np.intp], totals: NDArray[np.float64], limit: int) -> NDArray[np.intp]:
+    """The first places, but one source never takes them all from another's good hit."""
+    places = np.arange(min(limit, len(sources)))
+    others = np.flatnonzero(sources != sources[:1])
+    if len(others) and 1 < limit <= others[0] and totals[others[0]] >= _GOOD:
+        places[-1] = others[0]
+    return places
 
 
 def _ranks(scores: NDArray[np.float32]) -> NDArray[np.intp]:
