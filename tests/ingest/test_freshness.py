@@ -203,6 +203,9 @@ async def test_without_events_the_timer_takes_over_and_status_says_so(
         await until(lambda: is_in_state(synapse, "ready"))
         write(root, {"b.py": ""})
         await has_paths(synapse, root, {"a.py", "b.py"})
+        # The look that follows the start of a watch may have found that one before the timer.
+        write(root, {"c.py": ""})
+        await has_paths(synapse, root, {"a.py", "b.py", "c.py"})
 
         async def status():
             [workspace] = (await synapse.status()).workspaces
